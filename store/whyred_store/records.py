@@ -15,7 +15,7 @@ Outcome = Literal["passed", "failed", "skipped", "retried"]
 #: Where the report says the failure arose. `load` is an import, collection or build error.
 Phase = Literal["", "setup", "teardown", "load"]
 #: Only a `full` run says how the whole suite stands. `failures-only` exports omit the passes.
-Coverage = Literal["full", "suspects", "verify", "failures-only"]
+Scope = Literal["full", "suspects", "verify", "failures-only"]
 #: The runner of a run that the collector made outside CI.
 LOCAL = "local"
 
@@ -132,7 +132,7 @@ class RunFacts(Struct, frozen=True, kw_only=True):
     #: How many shards should report.
     shards: int | None = None
     url: str = ""
-    coverage: Coverage = "full"
+    coverage: Scope = "full"
     environment: Environment = Environment()
     resources: Resources = Resources()
 

@@ -13,7 +13,7 @@ from string import hexdigits
 from msgspec.structs import replace
 
 from whyred_store.log.schema import BatchRow
-from whyred_store.records import Coverage, unread
+from whyred_store.records import Scope, unread
 
 _SHORTEST_COMMIT = 7
 
@@ -30,7 +30,7 @@ class Run:
     branch: str
     started_at: datetime
     url: str
-    coverage: Coverage
+    coverage: Scope
     failed: int
     passed: int
     skipped: int

@@ -5,7 +5,7 @@ import pytest
 
 from ingest.folders import Importer, lay, runs, zipped
 from readers.samples import EPOCH_MS, SAMPLES, allure, jest, junit
-from whyred_store.ingest import plan, read, reading, survey
+from whyred_store.ingest import discovery, plan, read, reading
 
 
 def night(day, *tests):
@@ -231,7 +231,7 @@ def test_a_run_with_no_tests_is_incomplete(tmp_path):
 
 def test_size_limits(tmp_path, monkeypatch):
     monkeypatch.setattr(reading, "MAX_REPORT", 50)
-    monkeypatch.setattr(survey, "MAX_UNPACKED", 50)
+    monkeypatch.setattr(discovery, "MAX_UNPACKED", 50)
     deep = zipped({})
     for _ in range(5):
         deep = zipped({"inner.zip": deep})

@@ -11,12 +11,12 @@ from msgspec.structs import replace
 
 from whyred_triage import commands
 from whyred_triage.checkout.model import Closeness, Rename, Suspect
+from whyred_triage.evidence.co_failure import target_down
+from whyred_triage.evidence.evidence import Evidence
+from whyred_triage.evidence.proximity import live
 from whyred_triage.judgement import Step, Verdict
 from whyred_triage.rules import facts
 from whyred_triage.rules.weighing import guard, may_be_its_own_load, would_wait
-from whyred_triage.signals.crowd import target_down
-from whyred_triage.signals.evidence import Evidence
-from whyred_triage.signals.proximity import live
 from whyred_triage.wording import count, sentence, short, some, span
 
 _RUNS_TO_PROVE_A_FLAKE = 20

@@ -18,16 +18,16 @@ from whyred_triage.advice import Adviser, refusal
 from whyred_triage.checkout import Checkout
 from whyred_triage.checkout.model import Suspect
 from whyred_triage.commands import rerun_words
+from whyred_triage.evidence.evidence import Evidence
+from whyred_triage.evidence.former_ids import is_whole_file
+from whyred_triage.evidence.gather import Gatherer
 from whyred_triage.judgement import LANES, Judgement, Problem, RuleResult, Triage, Verdict
 from whyred_triage.lineage import Lineage, is_local
 from whyred_triage.problems import find_causes, form_problems, rank_suspects
 from whyred_triage.rules import apply_rules
 from whyred_triage.rules.weighing import choose_kind, choose_lane, too_flaky_to_file, weigh
 from whyred_triage.settings import Settings
-from whyred_triage.signals.evidence import Evidence
-from whyred_triage.signals.gather import Gatherer
-from whyred_triage.signals.kinship import is_whole_file
-from whyred_triage.signals.summary import signals, sparkline
+from whyred_triage.signals import signals, sparkline
 from whyred_triage.wording import count, short
 
 _MOST_SUSPECTS = 10

@@ -9,9 +9,9 @@ from hashlib import sha256
 from msgspec import Struct
 
 from whyred_triage.checkout.model import Suspect
+from whyred_triage.evidence.evidence import Evidence
+from whyred_triage.evidence.proximity import live
 from whyred_triage.judgement import LANES, VERDICT_WORDS, Judgement, Problem, Verdict
-from whyred_triage.signals.evidence import Evidence
-from whyred_triage.signals.proximity import live
 from whyred_triage.wording import short
 
 _CONFIDENCES = ("high", "medium", "low", None)

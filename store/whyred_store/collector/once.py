@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 from msgspec.structs import replace
 
 from whyred_store.collector import interrupts, runners
-from whyred_store.collector.process import Pulse, Runner
+from whyred_store.collector.process import Process, Pulse
 from whyred_store.collector.reports import Reports, Results, read_results
 from whyred_store.collector.tree import Tree, read_tree
 from whyred_store.flips import CHANGED_TREE
@@ -81,7 +81,7 @@ def run_once(
         before = read_tree(folder, {*stores, *files.before})
         interrupts.stop_if_asked()
         started_at = datetime.now(UTC)
-        with Runner(words, folder, environ, Path(scratch, "output.log")) as runner:
+        with Process(words, folder, environ, Path(scratch, "output.log")) as runner:
             exit_code = runner.wait(timeout, on_pulse)
             seconds, tail = runner.seconds, runner.tail(_TAIL_LINES)
             # Read before a hanging runner is ended: tests that fail of that did not fail.

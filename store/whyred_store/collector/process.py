@@ -34,7 +34,7 @@ class Pulse(NamedTuple):
     last_line: str
 
 
-class Runner:
+class Process:
     """A running command. Leaving the `with` block ends it and its children."""
 
     def __init__(

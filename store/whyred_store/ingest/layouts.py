@@ -10,7 +10,7 @@ from itertools import pairwise
 from typing import TypeVar
 
 from whyred_store.ingest import names
-from whyred_store.ingest.survey import Found, Route
+from whyred_store.ingest.discovery import Found, Route
 
 #: Reports that start further apart than this are of different runs.
 PAUSE = timedelta(hours=6)

@@ -17,7 +17,7 @@ _SEVERITY = {"skipped": 0, "passed": 1, "retried": 2, "failed": 3}
 
 
 @dataclass
-class Loaded:
+class ReadPart:
     part: Part
     report: Report
     digests: tuple[int, ...]
@@ -25,7 +25,7 @@ class Loaded:
     is_copy: bool = False
 
 
-def without_copies(run: list[Loaded]) -> list[Loaded]:
+def without_copies(run: list[ReadPart]) -> list[ReadPart]:
     """Where a runner wrote its results in two formats, empty the poorer: JUnit or CTRF."""
     for leg in split(run, lambda each: each.part.leg):
         formats = split(leg, lambda each: each.part.kind)
@@ -37,10 +37,10 @@ def without_copies(run: list[Loaded]) -> list[Loaded]:
     return run
 
 
-def _repeats(poorer: Sequence[Loaded], richer: Sequence[Loaded]) -> bool:
+def _repeats(poorer: Sequence[ReadPart], richer: Sequence[ReadPart]) -> bool:
     """Formats join a test's titles differently, so compare how the names end."""
 
-    def endings(reports: Sequence[Loaded]) -> Counter[tuple[str, bool]]:
+    def endings(reports: Sequence[ReadPart]) -> Counter[tuple[str, bool]]:
         cases = (case for each in reports for case in each.report.cases)
         return Counter(
             (case.name.rpartition(" ")[2], case.outcome == "failed")
@@ -53,11 +53,11 @@ def _repeats(poorer: Sequence[Loaded], richer: Sequence[Loaded]) -> bool:
     return bool(copy) and copy <= original and not has_failure_of_its_own
 
 
-def _failures(reports: Sequence[Loaded]) -> int:
+def _failures(reports: Sequence[ReadPart]) -> int:
     return sum(case.outcome == "failed" for each in reports for case in each.report.cases)
 
 
-def merge(loaded: Sequence[Loaded]) -> list[Case]:
+def merge(loaded: Sequence[ReadPart]) -> list[Case]:
     if len(loaded) == 1:
         return loaded[0].report.cases
     others = [each for each in loaded if each.part.kind != "allure"]

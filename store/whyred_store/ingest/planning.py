@@ -12,11 +12,11 @@ from typing import Literal
 from whyred_store.errors import WhyredError
 from whyred_store.ingest import names
 from whyred_store.ingest.ci import ci_facts
+from whyred_store.ingest.discovery import Discovery, Found, Route, discover
 from whyred_store.ingest.facts import describe, overlay
 from whyred_store.ingest.files import archive
 from whyred_store.ingest.layouts import Layout, Run, shared_depth, split
 from whyred_store.ingest.source import Part, RunSource
-from whyred_store.ingest.survey import Found, Route, Survey, survey
 from whyred_store.readers import EXPORTS
 from whyred_store.readers.tidy import label
 from whyred_store.records import RunFacts
@@ -48,7 +48,7 @@ def plan(
 ) -> Plan:
     """Group the reports under `paths` into runs. Bad input becomes a warning."""
     try:
-        found = survey(paths)
+        found = discover(paths)
         result = Plan(warnings=found.warnings, stores=found.stores)
         described = _descriptions(found)
         layout = Layout()
@@ -79,7 +79,7 @@ def plan(
     return result
 
 
-def _descriptions(found: Survey) -> dict[Route, RunFacts]:
+def _descriptions(found: Discovery) -> dict[Route, RunFacts]:
     """Each folder's stated facts. Reports under a bad run.json wait until it is mended."""
     described = {}
     folders = {report.route[:end] for report in found.reports for end in range(len(report.route))}

@@ -16,7 +16,7 @@ from whyred_store.ingest.attachments import load_attachments
 from whyred_store.ingest.facts import cleaned, overlay
 from whyred_store.ingest.files import archive
 from whyred_store.ingest.layouts import split
-from whyred_store.ingest.merging import Loaded, merge, without_copies
+from whyred_store.ingest.merging import ReadPart, merge, without_copies
 from whyred_store.ingest.source import Part, RunSource
 from whyred_store.readers import EXPORTS, NotAReportError, Report, parse
 from whyred_store.readers.values import earliest
@@ -38,7 +38,7 @@ class Reading:
 
 def read(source: RunSource, known: Container[int] = frozenset()) -> Reading:
     """Read a run's reports. Bad input becomes a warning, and a gap in the run."""
-    reader = _Reader(source, known)
+    reader = _RunReader(source, known)
     try:
         for part in source.parts:
             reader.take(part)
@@ -47,11 +47,11 @@ def read(source: RunSource, known: Container[int] = frozenset()) -> Reading:
     return reader.finish()
 
 
-class _Reader:
+class _RunReader:
     def __init__(self, source: RunSource, known: Container[int]) -> None:
         self.source, self.known = source, known
         self.reading = Reading()
-        self.loaded: list[Loaded] = []
+        self.loaded: list[ReadPart] = []
         self.gaps: list[str] = []
         self.copies: Counter[bytes] = Counter()
         #: A run with no stated id is named after one report, marked by this digest in the store.
@@ -119,7 +119,7 @@ class _Reader:
         report.gaps = [f"{part.file}: {gap}" for gap in report.gaps]
         self.reading.warnings += [f"{gap}." for gap in report.gaps]
         self.reading.warnings += [f"{part.file}: {warning}." for warning in report.warnings]
-        self.loaded.append(Loaded(part, report, digests))
+        self.loaded.append(ReadPart(part, report, digests))
 
     def finish(self) -> Reading:
         if not self.loaded:
@@ -139,7 +139,7 @@ class _Reader:
                 self.reading.batches.append(self._batch(same, facts[id(same[0])]))
         return self.reading
 
-    def _shared_facts(self, run: list[Loaded]) -> RunFacts:
+    def _shared_facts(self, run: list[ReadPart]) -> RunFacts:
         """What the reports say of the run as a whole, with an id and a time whatever they say."""
         said = overlay(*(each.report.facts for each in run))
         parts = self.source.parts
@@ -159,10 +159,10 @@ class _Reader:
             shards=sum(counts.values()) or None,
         )
 
-    def _made_up_id(self, run: list[Loaded]) -> str:
+    def _made_up_id(self, run: list[ReadPart]) -> str:
         """A late shard joins the run of the files beside it; a rewritten file starts another."""
 
-        def slot(anchor: int, each: Loaded) -> int:
+        def slot(anchor: int, each: ReadPart) -> int:
             return digest(str(anchor), each.part.slot)
 
         is_rewritten = any(slot(a, each) in self.known for a in self.anchors for each in run)
@@ -177,7 +177,7 @@ class _Reader:
         name = f"{time:%Y%m%d-%H%M}" if time else part.occasion.replace(" ", "-")
         return f"{name or self.source.label}-{anchor & 0xFFFFFF:06x}"
 
-    def _batch(self, loaded: list[Loaded], facts: RunFacts) -> Batch:
+    def _batch(self, loaded: list[ReadPart], facts: RunFacts) -> Batch:
         has_shards = any(
             len({part.shard for part in leg}) > 1 or names.shard(leg[0].shard)
             for leg in split(self.source.parts, lambda part: part.leg)
@@ -201,7 +201,7 @@ class _Reader:
         return batch
 
 
-def _facts(loaded: Loaded, shared: RunFacts) -> RunFacts:
+def _facts(loaded: ReadPart, shared: RunFacts) -> RunFacts:
     part = loaded.part
     own = replace(loaded.report.facts, id="", started_at=None)
     return cleaned(overlay(part.stated, own, shared, part.ambient))

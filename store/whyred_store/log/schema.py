@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from whyred_store.records import LOCAL, Case, Coverage, Environment, Resources
+from whyred_store.records import LOCAL, Case, Environment, Resources, Scope
 
 FORMAT = 1
 
@@ -55,7 +55,7 @@ class BatchRow(Struct, frozen=True, kw_only=True):
     started_at: datetime
     variant: str
     url: str
-    coverage: Coverage
+    coverage: Scope
     shards: int | None
     shards_seen: int
     environment: Environment

@@ -72,7 +72,7 @@ def list_segments(store: Path, *, thorough: bool = False) -> Listing:
     """The store's segments at one moment, even while a writer is compacting them."""
     folders = _folders(store)
     for _ in range(_LISTINGS):
-        listing = _survey(folders, thorough)
+        listing = _inspect_all(folders, thorough)
         before, folders = folders, _folders(store)
         if before <= folders and (before == folders or not listing.warnings):
             break
@@ -90,7 +90,7 @@ def _folders(store: Path) -> set[Path]:
         ) from error
 
 
-def _survey(folders: Collection[Path], thorough: bool) -> Listing:
+def _inspect_all(folders: Collection[Path], thorough: bool) -> Listing:
     listing = Listing()
     manifests = {}
     for folder in sorted(folders):

@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from whyred_store.text import clean, redact
+from whyred_triage.checkout.commits import Commits, Stretch
 from whyred_triage.checkout.edits import Differ, Edits
+from whyred_triage.checkout.files import Committed, Contents, Files, Trees, WorkingTree
 from whyred_triage.checkout.git import PLAIN_DIFF, Git, GitError, display
-from whyred_triage.checkout.history import History, Stretch
 from whyred_triage.checkout.location import locate
 from whyred_triage.checkout.model import Changes, Quarantine, Reach, Rename, Suspect
 from whyred_triage.checkout.owners import owners_of
@@ -21,7 +22,6 @@ from whyred_triage.checkout.paths import FOREIGN, INSTALLED, join, stem
 from whyred_triage.checkout.quarantine import Quarantines
 from whyred_triage.checkout.reach import Reaches
 from whyred_triage.checkout.renames import former_id, former_paths
-from whyred_triage.checkout.snapshot import Committed, Contents, Snapshot, Trees, WorkingTree
 from whyred_triage.checkout.stale import Renames
 from whyred_triage.checkout.suspects import rank
 
@@ -49,7 +49,7 @@ class Checkout:
         self._git, self.problem = _start_git(self.root, location.git_dir)
         self._history = self._trees = None
         if self._git and location.git_dir:
-            self._history, self._trees = History(self._git, location.git_dir), Trees(self._git)
+            self._history, self._trees = Commits(self._git, location.git_dir), Trees(self._git)
         self._contents = Contents(self.root, self._git)
         self._differ = Differ(self._contents)
         self._quarantines = Quarantines(settings.quarantine_files, self.warnings)
@@ -191,7 +191,7 @@ class Checkout:
     def _at(self, commit: str) -> Reaches:
         return self._reaches(self.resolve(commit))
 
-    def _snapshot_of(self, sha: str) -> Snapshot:
+    def _snapshot_of(self, sha: str) -> Files:
         if sha and self._trees:
             return Committed(self._contents, sha, self._home, self._trees)
         return WorkingTree(self._contents, self._home, self.root)

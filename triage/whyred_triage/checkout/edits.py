@@ -7,11 +7,11 @@ from functools import cached_property, lru_cache
 
 from msgspec import Struct
 
-from whyred_triage.checkout.history import Commit, Edit, Stretch
+from whyred_triage.checkout.commits import Commit, Edit, Stretch
+from whyred_triage.checkout.files import Contents
 from whyred_triage.checkout.outline import outline
 from whyred_triage.checkout.outline.model import MEMBER, Outline, Place, Unit, words_of
 from whyred_triage.checkout.paths import is_product
-from whyred_triage.checkout.snapshot import Contents
 
 #: Of one file's edits in a stretch, older ones are not parsed and count as changes of code.
 MOST_PARSED = 40

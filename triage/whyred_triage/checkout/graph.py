@@ -6,6 +6,7 @@ import re
 from collections import deque
 from functools import cached_property
 
+from whyred_triage.checkout.files import Files
 from whyred_triage.checkout.imports import data
 from whyred_triage.checkout.imports.model import Link, Resolver
 from whyred_triage.checkout.imports.packages import Go, Jvm, vocabulary
@@ -23,7 +24,6 @@ from whyred_triage.checkout.paths import (
     parent,
     stem,
 )
-from whyred_triage.checkout.snapshot import Snapshot
 
 #: Past this, the test is taken to reach everything else weakly.
 MOST_FILES = 1500
@@ -50,7 +50,7 @@ def _defined(text: str, _: str) -> set[str]:
 class Project:
     """One snapshot, with its imports resolved as far as anyone has asked."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: Files) -> None:
         self.snapshot = snapshot
         self.python, self.jvm, self.go = Python(snapshot), Jvm(snapshot), Go(snapshot)
         self._links: dict[tuple[str, str], list[Link]] = {}

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from whyred_store.text import clean
-from whyred_triage.checkout.snapshot import Snapshot
+from whyred_triage.checkout.files import Files
 
 if TYPE_CHECKING:
     from pathspec import Pattern
@@ -68,6 +68,6 @@ class Owners:
         return bool(pattern and pattern.include and not too_deep and pattern.match_file(path))
 
 
-def owners_of(snapshot: Snapshot, path: str) -> tuple[str, ...]:
+def owners_of(snapshot: Files, path: str) -> tuple[str, ...]:
     file = next((place for place in PLACES if snapshot.key(place)), "")
     return snapshot.parsed(file, Owners).of(path) if file else ()

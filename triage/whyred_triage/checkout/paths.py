@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from urllib.parse import unquote
 
-from whyred_triage.checkout.snapshot import Snapshot
+from whyred_triage.checkout.files import Files
 
 SCRIPTS = ("ts", "tsx", "js", "jsx", "mts", "mjs", "cts", "cjs", "vue", "svelte")
 JVM = ("java", "kt", "scala", "groovy")
@@ -76,12 +76,12 @@ def nearest(paths: Iterable[str], to: str) -> str:
     return min(paths, key=lambda p: (-_shared(p.split("/"), to.split("/")), len(p), p), default="")
 
 
-def find(snapshot: Snapshot, spelled: str, near: str = "") -> str:
+def find(snapshot: Files, spelled: str, near: str = "") -> str:
     """The repository's path for one in a trace or report, or "" if it is not the repository's."""
     return nearest(matches(snapshot, spelled), near or snapshot.home)
 
 
-def matches(snapshot: Snapshot, spelled: str) -> list[str]:
+def matches(snapshot: Files, spelled: str) -> list[str]:
     """The files that fit a foreign path equally well."""
     path = spelled[-1000:].strip().replace("\\", "/")
     if "://" in path:
@@ -99,7 +99,7 @@ def matches(snapshot: Snapshot, spelled: str) -> list[str]:
     return _by_suffix(snapshot, parts) if parts else []
 
 
-def _by_suffix(snapshot: Snapshot, parts: list[str]) -> list[str]:
+def _by_suffix(snapshot: Files, parts: list[str]) -> list[str]:
     fits: dict[int, list[str]] = {}
     for candidate in snapshot.by_name.get(parts[-1], ()):
         own = candidate.split("/")
@@ -109,7 +109,7 @@ def _by_suffix(snapshot: Snapshot, parts: list[str]) -> list[str]:
     return fits[max(fits)] if fits else []
 
 
-def _is_import_root(snapshot: Snapshot, found: str, tail: str) -> bool:
+def _is_import_root(snapshot: Files, found: str, tail: str) -> bool:
     return is_product(found) and not snapshot.key(join(found.removesuffix(tail), "__init__.py"))
 
 

@@ -8,12 +8,12 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from whyred_store.records import Case
+from whyred_triage.checkout.files import Files
 from whyred_triage.checkout.git import display
 from whyred_triage.checkout.model import Quarantine, Reach
 from whyred_triage.checkout.outline import outline
 from whyred_triage.checkout.outline.model import Mark
 from whyred_triage.checkout.paths import ancestors, extension, join, parent
-from whyred_triage.checkout.snapshot import Snapshot
 from whyred_triage.checkout.testfile import SEPARATOR, find_place
 
 CATEGORIES = ("async-wait", "race", "order", "network", "timeout")
@@ -25,7 +25,7 @@ TITLE_TAG = re.compile(r"(?<!\S)@(?:flaky|quarantined?)(?!\S)", re.IGNORECASE)
 NOTE = re.compile(r"\s#(?!\d)")
 
 
-class Entry(Struct, frozen=True):
+class ListedTest(Struct, frozen=True):
     #: A file, or a class name as the runner reports it.
     owner: str
     mark: Quarantine
@@ -35,15 +35,15 @@ class Quarantines:
     def __init__(self, list_files: tuple[str, ...], warnings: list[str]) -> None:
         self._list_files = [join(name.replace("\\", "/")) for name in list_files]
         self._warnings = warnings
-        self._lists: dict[tuple[str, str], dict[str, list[Entry]]] = {}
+        self._lists: dict[tuple[str, str], dict[str, list[ListedTest]]] = {}
 
-    def find(self, snapshot: Snapshot, case: Case, reach: Reach) -> Quarantine | None:
+    def find(self, snapshot: Files, case: Case, reach: Reach) -> Quarantine | None:
         # A list comes first, as only it is sure to record a category.
         return (
             self._listed(snapshot, case, reach) or _marked(snapshot, case, reach) or _tagged(case)
         )
 
-    def _listed(self, snapshot: Snapshot, case: Case, reach: Reach) -> Quarantine | None:
+    def _listed(self, snapshot: Files, case: Case, reach: Reach) -> Quarantine | None:
         for folder in dict.fromkeys((*ancestors(reach.test_file), snapshot.home)):
             for name in self._list_files:
                 if name.partition("/")[0] not in snapshot.listing(folder):
@@ -56,7 +56,7 @@ class Quarantines:
                             return entry.mark
         return None
 
-    def _entries(self, snapshot: Snapshot, path: str) -> dict[str, list[Entry]]:
+    def _entries(self, snapshot: Files, path: str) -> dict[str, list[ListedTest]]:
         slot = snapshot.key(path), path
         if slot not in self._lists:
             entries = self._lists[slot] = {}
@@ -66,7 +66,7 @@ class Quarantines:
                         entries.setdefault(title, []).append(entry)
         return self._lists[slot]
 
-    def _lines(self, snapshot: Snapshot, path: str) -> list[str]:
+    def _lines(self, snapshot: Files, path: str) -> list[str]:
         text = snapshot.text(path) or ""
         if "\0" in text:
             self._warn(f"{path} is not UTF-8 text, so it quarantines nothing. Save it as UTF-8.")
@@ -75,7 +75,7 @@ class Quarantines:
             self._warn(f"{path} is not all UTF-8, so some lines match no test. Save it as UTF-8.")
         return text.splitlines()
 
-    def _parse(self, line: str, source: str) -> list[tuple[str, Entry]]:
+    def _parse(self, line: str, source: str) -> list[tuple[str, ListedTest]]:
         test, *notes = NOTE.split(line)
         owner, _, title = test.partition("::")
         if not title.strip():
@@ -87,7 +87,7 @@ class Quarantines:
         if note and not category and notes[-1][0].isspace():
             known = ", ".join(CATEGORIES)
             self._warn(f"{source}: {note[:40]!r} is not a category, so none applies. Use {known}.")
-        entry = Entry(join(owner.strip().replace("\\", "/")), Quarantine(source, category))
+        entry = ListedTest(join(owner.strip().replace("\\", "/")), Quarantine(source, category))
         # The title itself may hold a `#`, as in "Cart #total adds up".
         longer = " #".join([title, *notes[:-1]])
         titles = [longer] if category else [" #".join([title, *notes]), longer, title]
@@ -103,7 +103,7 @@ def _plain(title: str) -> str:
     return " ".join(SEPARATOR.sub(" ", title).split())
 
 
-def _titles(case: Case, snapshot: Snapshot, reach: Reach) -> list[str]:
+def _titles(case: Case, snapshot: Files, reach: Reach) -> list[str]:
     """The ways in which a list may name this test, the most exact first."""
     names = [case.name, case.name.partition("[")[0], case.name.partition("(")[0]]
     if case.name.startswith("Test"):  # a Go test covers its subtests
@@ -126,7 +126,7 @@ def _is_owner(owner: str, folder: str, case: Case, reach: Reach) -> bool:
     return f"{case.classname}.".startswith(f"{module}.") and (not folder or not reach.test_file)
 
 
-def _marked(snapshot: Snapshot, case: Case, reach: Reach) -> Quarantine | None:
+def _marked(snapshot: Files, case: Case, reach: Reach) -> Quarantine | None:
     path = reach.test_file
     text = (snapshot.text(path) or "").lower()
     if "flaky" not in text and "quarantine" not in text:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from whyred_store.records import Case
+from whyred_triage.checkout.files import Files
 from whyred_triage.checkout.graph import MOST_FILES, Graph, Project
 from whyred_triage.checkout.model import Reach
 from whyred_triage.checkout.outline import outline
 from whyred_triage.checkout.outline.model import Place, words_in, words_of
 from whyred_triage.checkout.paths import INSTALLED, find, is_product
-from whyred_triage.checkout.snapshot import Snapshot
 from whyred_triage.checkout.testfile import find_place, find_test_file
 from whyred_triage.checkout.usage import Usage
 from whyred_triage.diagnosis.model import Diagnosis, Frame
@@ -19,7 +19,7 @@ LOAD_ERRORS = ("ImportError", "SyntaxError", "IndentationError")
 class Reaches:
     """The reaches of tests at one commit."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: Files) -> None:
         self.snapshot = snapshot
         self.project = Project(snapshot)
         self._usages: dict[str, Usage] = {}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from whyred_store.records import Case, TestId
-from whyred_triage.checkout.history import Stretch
+from whyred_triage.checkout.commits import Stretch
 from whyred_triage.checkout.paths import basename, parent, stem
 
 

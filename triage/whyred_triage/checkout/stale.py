@@ -9,14 +9,14 @@ from functools import cached_property
 
 from msgspec import Struct
 
+from whyred_triage.checkout.commits import Commit, Edit
 from whyred_triage.checkout.edits import Change, Differ
+from whyred_triage.checkout.files import Files
 from whyred_triage.checkout.git import Git, display
-from whyred_triage.checkout.history import Commit, Edit
 from whyred_triage.checkout.model import Reach, Rename
 from whyred_triage.checkout.outline import outline
 from whyred_triage.checkout.outline.model import MEMBER, NUMBER, SYNTAX, TEXT, WORD, Unit
 from whyred_triage.checkout.paths import CODE, PROSE, basename, extension, is_product, is_test, stem
-from whyred_triage.checkout.snapshot import Snapshot
 from whyred_triage.diagnosis.model import Diagnosis
 
 RENAMING = re.compile(r"\brenam|\bbreaking\b|^\w+(?:\([^()]*\))?!:", re.IGNORECASE)
@@ -38,12 +38,12 @@ class Swap(Struct, frozen=True):
 class Renames:
     """The names that one commit replaced or removed, and whether it meant to."""
 
-    def __init__(self, commit: Commit, after: Snapshot, differ: Differ, git: Git) -> None:
+    def __init__(self, commit: Commit, after: Files, differ: Differ, git: Git) -> None:
         self._commit, self._after, self._differ, self._git = commit, after, differ, git
         self._edits = commit.edits[:MOST_FILES] if len(commit.parents) == 1 else ()
         self._users: dict[Swap, list[str]] = {}
 
-    def left_behind(self, reach: Reach, now: Snapshot, diagnosis: Diagnosis) -> Rename | None:
+    def left_behind(self, reach: Reach, now: Files, diagnosis: Diagnosis) -> Rename | None:
         if reach.raised_in and is_product(reach.raised_in[0]):
             return None  # product code tripped over the change
         failing = [frame.source for frame in diagnosis.frames if not frame.library][-1:]
@@ -216,14 +216,14 @@ def _aligned(old: list[str], new: list[str]) -> Iterator[tuple[str, str, bool]]:
                 yield old[index], token, syntax in ("<keys", "<slice")
 
 
-def _failing_line(now: Snapshot, reach: Reach, diagnosis: Diagnosis) -> str:
+def _failing_line(now: Files, reach: Reach, diagnosis: Diagnosis) -> str:
     name = basename(reach.test_file)
     numbers = [f.line for f in diagnosis.frames if f.line and basename(f.path) == name]
     lines = (now.text(reach.test_file) or "").split("\n")
     return "".join(lines[number - 1] for number in numbers[-1:] if number <= len(lines))
 
 
-def _test_uses(now: Snapshot, reach: Reach, name: str) -> bool:
+def _test_uses(now: Files, reach: Reach, name: str) -> bool:
     """Whether the test, or a helper in its trace, still has the name in its code."""
     for path in {reach.test_file, *(path for path in reach.traced if not is_product(path))}:
         for unit in now.parsed(path, outline).units.values():

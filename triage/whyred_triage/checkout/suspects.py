@@ -7,8 +7,8 @@ from collections.abc import Callable
 from whyred_triage.checkout.edits import Edits
 from whyred_triage.checkout.git import display
 from whyred_triage.checkout.model import Changes, Closeness, Reach, Suspect
+from whyred_triage.checkout.scoring import Lead, Scorer
 from whyred_triage.checkout.usage import Usage
-from whyred_triage.checkout.weighing import Lead, Scales
 
 MOST_SUSPECTS = 20
 PLACES = {
@@ -24,7 +24,7 @@ def rank(
     reach: Reach, usage: Usage, edits: Edits, owners: Callable[[str], tuple[str, ...]]
 ) -> Changes:
     by_commit: dict[str, list[Lead]] = {}
-    leads = sorted(Scales(reach, usage).leads(edits), key=lambda lead: lead.rank, reverse=True)
+    leads = sorted(Scorer(reach, usage).leads(edits), key=lambda lead: lead.rank, reverse=True)
     for lead in leads:
         by_commit.setdefault(lead.touch.commit.sha, []).append(lead)
     groups = list(by_commit.values())

@@ -35,7 +35,7 @@ _HEAD = re.compile(r"((?:[\w$<>]+(?:\.|::|\\))*[A-Za-z_][\w$]*)(?: \[\w+\])?(?::
 _ERROR_NAME = re.compile(r"(?:Error|Exception|Failure|Failed|Throwable|Timeout|Fault)(?:$|\$)")
 
 
-class Table:
+class CueTable:
     """For each cue, the expression that shows it. Compiled when first needed."""
 
     def __init__(self, **expressions: str) -> None:
@@ -82,13 +82,13 @@ class Log(Struct):
 class Ecosystem(Struct, kw_only=True):
     read: Callable[[Failure, Case], Log]
     #: Searched in the error's type, with its module.
-    types: Table = Table()
+    types: CueTable = CueTable()
     #: Searched in the message in lower case, without quoted text, paths or compared values.
-    wording: Table = Table()
+    wording: CueTable = CueTable()
     #: Searched in the whole message, values and all, so each must be anchored to a line's start.
-    layout: Table = Table()
+    layout: CueTable = CueTable()
     #: Searched in each frame, written as `function path`.
-    frames: Table = Table()
+    frames: CueTable = CueTable()
     #: How assertions show values: groups `actual`, `expected` and `verb`, all optional.
     comparisons: tuple[str, ...] = ()
     #: Searched in `type: message`. The group's name is the kind of thing that is missing.

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from whyred_triage.diagnosis.ecosystem import Table
+from whyred_triage.diagnosis.ecosystem import CueTable
 
-TYPES = Table(
+TYPES = CueTable(
     assertion=r"Assert(?:ion)?\w*(?:Error|Exception|Failure)|Expectation\w*(?:Error|Exception)",
     timeout=r"(?<!Invalid)Time[d]?[Oo]ut(?:Error|Exception|Expired|Exceeded)?$",
     wait=r"(?:Wait|Poll(?:ing)?|Condition)Time[d]?[Oo]ut",
@@ -33,7 +33,7 @@ _GATEWAY = (
 )
 
 #: For the message of an error that is no assertion.
-ERRORS = Table(
+ERRORS = CueTable(
     wait=_GAVE_UP,
     timeout=r"timed[ -]out|deadline[ _]exceeded|(?:^|: )timeout(?:$|:| after| expired)"
     r"|timeout (?:of .{1,20})?(?:was )?(?:exceeded|reached|expired)|exceeded (?:the )?time"
@@ -67,19 +67,19 @@ ERRORS = Table(
 )
 
 #: For what a test's author wrote in an assertion, which often names what should not happen.
-ASSERTIONS = Table(
+ASSERTIONS = CueTable(
     wait=rf"{_GAVE_UP}|^timed out|timed out after",
     race=r"data race|race detected|lost update",
     order=r"(?:earlier|previous|another) test|left ?over|leaked from",
 )
 
 #: Helpers that poll, by their names. Tests of such helpers are not among them.
-FRAMES = Table(
+FRAMES = CueTable(
     wait=r"^(?![Tt]est)(?:[\w$]+[.#])*_?(?i:wait_?(?:for|until)\w*|(?:assert_?)?eventually\w*"
     r"|poll_?(?:until|for)\w*|(?:retry|block|await|spin)_?until\w*|await_?condition) "
 )
 #: Names that products use too. They count only around a timeout or a failed check.
-OWN_FRAMES = Table(wait=r"^(?:[\w$]+[.#])*_?(?:a?wait|poll|until)(?:[_A-Z]\w*)? ")
+OWN_FRAMES = CueTable(wait=r"^(?:[\w$]+[.#])*_?(?:a?wait|poll|until)(?:[_A-Z]\w*)? ")
 
 MISSING = (
     r"(?P<library>[\w.+-]{1,80}): cannot open shared object file",

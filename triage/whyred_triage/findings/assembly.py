@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 
 from whyred_store.runs import Run
-from whyred_triage.findings.aftermath import Aftermath
 from whyred_triage.findings.events import Filed, Marked, Verified
 from whyred_triage.findings.ledger import Trail
 from whyred_triage.findings.model import (
@@ -19,18 +18,19 @@ from whyred_triage.findings.model import (
     Ticket,
     Verification,
 )
+from whyred_triage.findings.recovery import Recoveries
 from whyred_triage.findings.severity import by_breadth
 from whyred_triage.findings.sightings import Sighting
 
 _MISSING = "the failing attempt left no response, screenshot or page snapshot"
 
 
-def assemble(trails: Sequence[Trail], aftermath: Aftermath) -> dict[Trail, Finding]:
+def assemble(trails: Sequence[Trail], recoveries: Recoveries) -> dict[Trail, Finding]:
     clusters = _clusters(trails)
-    return {trail: _finding(trail, clusters[trail], aftermath) for trail in trails}
+    return {trail: _finding(trail, clusters[trail], recoveries) for trail in trails}
 
 
-def _finding(trail: Trail, cluster: str, aftermath: Aftermath) -> Finding:
+def _finding(trail: Trail, cluster: str, recoveries: Recoveries) -> Finding:
     run, lead = _lead(trail)
     severity, why = _severity(trail, lead)
     verifications = tuple(
@@ -49,7 +49,7 @@ def _finding(trail: Trail, cluster: str, aftermath: Aftermath) -> Finding:
         or len({each.key for _, each in trail.sightings}) < len(trail.sightings)
         or any(each.result == "reproduced" for each in verifications)
     )
-    ending = aftermath.of(trail)
+    ending = recoveries.of(trail)
     blamed = next((each for _, each in reversed(trail.sightings) if each.suspect), None)
     blamed = lead if lead.suspect else blamed
     return Finding(

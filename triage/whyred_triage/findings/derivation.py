@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 from whyred_store.errors import WhyredError
 from whyred_store.runs import Run
-from whyred_triage.findings.aftermath import Aftermath
 from whyred_triage.findings.assembly import assemble
 from whyred_triage.findings.cache import Cache
-from whyred_triage.findings.events import Entry
+from whyred_triage.findings.events import Logged
 from whyred_triage.findings.ledger import Ledger, Trail
 from whyred_triage.findings.model import Finding, Standing
+from whyred_triage.findings.recovery import Recoveries
 from whyred_triage.findings.sightings import Seen, may_be_a_bug, sight
 from whyred_triage.judgement import Judgement
 from whyred_triage.workspace import Workspace
@@ -23,7 +23,7 @@ class Derivation:
     def __init__(
         self,
         seen: Sequence[tuple[Run, Seen]],
-        entries: Sequence[Entry],
+        entries: Sequence[Logged],
         workspace: Workspace,
         cache: Cache,
     ) -> None:
@@ -31,7 +31,7 @@ class Derivation:
         self._ledger = Ledger([(run, each.sightings) for run, each in seen], entries)
         trails = [trail for trail in self._ledger.trails if trail.sightings]
         #: Oldest first.
-        self.findings: dict[Trail, Finding] = assemble(trails, Aftermath(trails, workspace, cache))
+        self.findings: dict[Trail, Finding] = assemble(trails, Recoveries(trails, workspace, cache))
 
     def trail(self, finding_id: str) -> Trail:
         """Stores that were merged may have known one finding by two ids, and both hold."""

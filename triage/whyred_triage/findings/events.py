@@ -102,18 +102,18 @@ _KINDS: dict[type[Body], str] = {
 }
 
 
-class Entry(NamedTuple):
+class Logged(NamedTuple):
     at: datetime
     body: Body
 
 
-def decode(events: Iterable[Event], warnings: list[str]) -> list[Entry]:
+def decode(events: Iterable[Event], warnings: list[str]) -> list[Logged]:
     """Kinds that a later whyred added are passed over."""
     shapes = {kind: shape for shape, kind in _KINDS.items()}
     entries = []
     for event in (each for each in events if each.kind in shapes):
         try:
-            entries.append(Entry(event.at, msgspec.convert(event.body, shapes[event.kind])))
+            entries.append(Logged(event.at, msgspec.convert(event.body, shapes[event.kind])))
         except msgspec.ValidationError as error:
             warnings.append(
                 f"Skipped the {event.kind} event of {event.at:%Y-%m-%d %H:%M}: {error}. "

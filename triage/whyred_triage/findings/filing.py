@@ -12,7 +12,7 @@ from typing import TypeVar
 from whyred_store.errors import WhyredError
 from whyred_store.web import Patience
 from whyred_triage.findings import events
-from whyred_triage.findings.events import Anchor, Entry, Filed, Refused, Sending
+from whyred_triage.findings.events import Anchor, Filed, Logged, Refused, Sending
 from whyred_triage.findings.exports.sheet import Sheet
 from whyred_triage.findings.model import Finding
 from whyred_triage.findings.trackers.tracker import (
@@ -27,7 +27,7 @@ T = TypeVar("T")
 _LOOKS_AFTER_A_LOST_REPLY = 3
 
 
-def in_doubt(entries: Sequence[Entry]) -> list[Sending]:
+def in_doubt(entries: Sequence[Logged]) -> list[Sending]:
     """The requests of which it is not known whether they made a ticket."""
     doubts: list[Sending] = []
     for _, body in entries:

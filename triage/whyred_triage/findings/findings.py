@@ -13,7 +13,7 @@ from whyred_store.history import History
 from whyred_store.log.schema import FailureRow
 from whyred_store.runs import Run
 from whyred_store.text import clean, redact
-from whyred_triage.findings import events, evidence, model
+from whyred_triage.findings import events, exhibits, model
 from whyred_triage.findings.cache import Cache
 from whyred_triage.findings.derivation import Derivation
 from whyred_triage.findings.events import Anchor, Marked, Verified
@@ -70,8 +70,8 @@ class Findings:
         """For a failure of any run, on any branch. None if it is no real bug, new or known."""
         return self._derived.standing(judgement, run)
 
-    def evidence(self, finding: Finding) -> model.Evidence:
-        return evidence.gather(finding, self._lead_case(finding), self._workspace.history)
+    def evidence(self, finding: Finding) -> model.Exhibits:
+        return exhibits.gather(finding, self._lead_case(finding), self._workspace.history)
 
     def export(
         self, form: Literal["sarif", "markdown", "json"], statuses: Collection[model.Status] = ()

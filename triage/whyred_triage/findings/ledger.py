@@ -10,7 +10,7 @@ from hashlib import sha256
 from itertools import groupby
 
 from whyred_store.runs import Run
-from whyred_triage.findings.events import Anchor, Entry, Marked
+from whyred_triage.findings.events import Anchor, Logged, Marked
 from whyred_triage.findings.sightings import Sighting
 
 
@@ -24,7 +24,7 @@ class Trail:
     sightings: list[tuple[Run, Sighting]] = field(default_factory=list)
     #: The code of each run that it was seen in.
     codes: set[tuple[str, str]] = field(default_factory=set)
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[Logged] = field(default_factory=list)
     #: The latest decision on it.
     closed: tuple[datetime, Marked] | None = None
     id: str = ""
@@ -42,7 +42,7 @@ class Trail:
 
 class Ledger:
     def __init__(
-        self, runs: Sequence[tuple[Run, Sequence[Sighting]]], entries: Sequence[Entry]
+        self, runs: Sequence[tuple[Run, Sequence[Sighting]]], entries: Sequence[Logged]
     ) -> None:
         self._trails: list[Trail] = []
         self._by_key: dict[Hashable, Trail] = {}
@@ -69,11 +69,11 @@ class Ledger:
         return trail if trail and sighting.repeated and not trail.closed else None
 
     def _follow(
-        self, runs: Sequence[tuple[Run, Sequence[Sighting]]], entries: Sequence[Entry]
+        self, runs: Sequence[tuple[Run, Sequence[Sighting]]], entries: Sequence[Logged]
     ) -> None:
         present = {_run_name(run.id, run) for run, _ in runs}
-        by_run: dict[Hashable, list[Entry]] = defaultdict(list)
-        adrift: deque[Entry] = deque()
+        by_run: dict[Hashable, list[Logged]] = defaultdict(list)
+        adrift: deque[Logged] = deque()
         for entry in sorted(entries, key=lambda entry: entry.body.anchor.started_at):
             anchor = entry.body.anchor
             name = _run_name(anchor.run, anchor)
@@ -116,7 +116,7 @@ class Ledger:
     def _claim(self, trail: Trail, keys: Iterable[str]) -> None:
         self._by_key.update(dict.fromkeys(filter(None, keys), trail))
 
-    def _apply_in(self, run: Run, sightings: Sequence[Sighting], entry: Entry) -> None:
+    def _apply_in(self, run: Run, sightings: Sequence[Sighting], entry: Logged) -> None:
         test = entry.body.anchor.test
         sighting = next((each for each in sightings if each.test == test), None)
         owner = self.owners.get((sighting.key, sighting.batch)) if sighting else None
@@ -124,7 +124,7 @@ class Ledger:
         if sighting and not owner:
             self._add(trail, run, sighting)
 
-    def _apply(self, entry: Entry, owner: Trail | None) -> Trail:
+    def _apply(self, entry: Logged, owner: Trail | None) -> Trail:
         body, anchor = entry.body, entry.body.anchor
         known = self._by_event_id.get(body.finding)
         trail = owner or known or self._revive(anchor)

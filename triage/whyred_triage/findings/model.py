@@ -175,7 +175,7 @@ class Exhibit:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Evidence:
+class Exhibits:
     """What the failing attempt left behind, redacted. Texts are empty where it left none."""
 
     error: str

@@ -9,7 +9,7 @@ from whyred_triage.findings.model import Severity
 
 _EDITIONS = {
     "2021": (
-        "Broken Access Control",
+        "Broken TrackerSettings Control",
         "Cryptographic Failures",
         "Injection",
         "Insecure Design",
@@ -21,7 +21,7 @@ _EDITIONS = {
         "Server-Side Request Forgery",
     ),
     "2025": (
-        "Broken Access Control",
+        "Broken TrackerSettings Control",
         "Security Misconfiguration",
         "Software Supply Chain Failures",
         "Cryptographic Failures",

@@ -9,8 +9,8 @@ from msgspec import Struct
 
 from whyred_store.records import TestId, digest
 from whyred_store.runs import Run
-from whyred_triage.findings.evidence import has_proof
 from whyred_triage.findings.exchange import find_exchange, find_place
+from whyred_triage.findings.exhibits import has_proof
 from whyred_triage.findings.marks import source_marks
 from whyred_triage.findings.model import Aside
 from whyred_triage.findings.severity import Rating, rate

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from whyred_triage.evidence.evidence import Evidence
 from whyred_triage.judgement import Condition, RuleResult, Verdict
 from whyred_triage.rules import defect, environment, flakes
-from whyred_triage.signals.evidence import Evidence
 
 #: R3 goes before R2, so that a broken image is never filed as a bug.
 _ORDER: tuple[tuple[str, Verdict, Callable[[Evidence], tuple[Condition, ...]]], ...] = (

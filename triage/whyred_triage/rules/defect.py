@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from whyred_triage.checkout.model import Closeness
+from whyred_triage.evidence.evidence import Evidence
+from whyred_triage.evidence.proximity import live
 from whyred_triage.judgement import Condition
 from whyred_triage.rules import facts
 from whyred_triage.rules.facts import Answer
-from whyred_triage.signals.evidence import Evidence
-from whyred_triage.signals.proximity import live
 from whyred_triage.wording import count
 
 

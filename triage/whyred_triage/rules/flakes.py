@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from whyred_triage.evidence.evidence import Evidence
 from whyred_triage.judgement import Condition
 from whyred_triage.rules import facts
 from whyred_triage.rules.facts import Answer
-from whyred_triage.signals.evidence import Evidence
 from whyred_triage.wording import count
 
 #: These often show as a plain assertion, with nothing in the log to name them.

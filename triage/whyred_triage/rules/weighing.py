@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from whyred_triage.checkout.model import Closeness
+from whyred_triage.evidence.co_failure import target_down
+from whyred_triage.evidence.evidence import Evidence
+from whyred_triage.evidence.proximity import NO_COMMITS, describe, live
 from whyred_triage.judgement import Confidence, Kind, Lane, Verdict
 from whyred_triage.rules.environment import NO_ENVIRONMENT
 from whyred_triage.rules.flakes import shows_category
-from whyred_triage.signals.crowd import target_down
-from whyred_triage.signals.evidence import Evidence
-from whyred_triage.signals.proximity import NO_COMMITS, describe, live
 
 _LEVELS: tuple[Confidence, ...] = ("high", "medium", "low")
 _FLAKES = ("flaky-known", "flaky-pre-incident")

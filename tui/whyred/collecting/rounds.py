@@ -16,7 +16,7 @@ from whyred_store.collector import Collected, Interrupted, interrupts, run_once,
 from whyred_store.collector.schedule import Schedule, wait_until
 from whyred_store.errors import WhyredError
 from whyred_store.importing import append
-from whyred_store.records import Coverage, TestId
+from whyred_store.records import Scope, TestId
 from whyred_triage.flaky import FlakyTest, find_suspects
 from whyred_triage.flaky.report import identity
 from whyred_triage.wording import count
@@ -101,7 +101,7 @@ class Collection:
             commentary.show_newly_flaky(newly)
         return run
 
-    def _choose_tests(self) -> tuple[Sequence[str], Coverage]:
+    def _choose_tests(self) -> tuple[Sequence[str], Scope]:
         # Suspects that matched no test belong to another suite, or are gone.
         missed = self._last is not None and all(
             case.outcome == "skipped" for case in self._last.batch.cases

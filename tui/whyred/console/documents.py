@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 
 from whyred.console.highlight import code_lines
-from whyred.console.listing import Entry
+from whyred.console.listing import TestRow
 from whyred.console.text import ACCENT, BAD, FAINT, STRONG
 from whyred_store.errors import WhyredError
 from whyred_triage.wording import short
@@ -36,7 +36,7 @@ class Document:
     mark: int | None = None
 
 
-def read_log(entry: Entry) -> Document:
+def read_log(entry: TestRow) -> Document:
     sections = []
     for failure in entry.case.failures:
         stated = "" if failure.message in failure.trace else failure.message
@@ -50,7 +50,7 @@ def read_log(entry: Entry) -> Document:
     return Document(f"Log of {entry.name}", "\n\n".join(parts), _paint_log)
 
 
-def source_places(entry: Entry) -> list[tuple[str, int | None]]:
+def source_places(entry: TestRow) -> list[tuple[str, int | None]]:
     """The frames of the project's own code from the innermost, and last the test itself."""
     found = entry.judgement
     frames = reversed(found.diagnosis.frames) if found else ()

@@ -32,7 +32,7 @@ class GaveWayError(Exception):
     """The console had something more urgent. The job can be given again."""
 
 
-class Loaded(Struct, frozen=True):
+class Shown(Struct, frozen=True):
     triage: Triage
     #: Every run known, oldest first.
     runs: list[Run]
@@ -57,7 +57,7 @@ class Engine:
     def __init__(self, inputs: Inputs, run_id: str | None, on_step: Callable[[str], None]) -> None:
         self._inputs, self._run_id, self._on_step = inputs, run_id, on_step
 
-    def open(self, keep: RunKey | None) -> Loaded:
+    def open(self, keep: RunKey | None) -> Shown:
         """Read everything afresh. If that fails, the workspace stays as it was."""
         fresh = self._inputs.open(self._on_step)
         try:
@@ -71,7 +71,7 @@ class Engine:
         self.workspace = fresh
         return loaded
 
-    def judge(self, wanted: RunKey) -> Loaded:
+    def judge(self, wanted: RunKey) -> Shown:
         return self._judge(self.workspace, wanted)
 
     def with_workspace(self, job: Callable[..., Any], *arguments: object) -> Any:
@@ -91,7 +91,7 @@ class Engine:
         """The same object each time, since it remembers the runs that it has judged."""
         return self.workspace.findings()
 
-    def _judge(self, workspace: Workspace, wanted: RunKey | None) -> Loaded:
+    def _judge(self, workspace: Workspace, wanted: RunKey | None) -> Shown:
         """`wanted` may come from an earlier workspace, and may have been archived since."""
         runs, inputs = workspace.runs, self._inputs
         if run := next((run for run in runs if run_key(run) == wanted), None):
@@ -100,7 +100,7 @@ class Engine:
             self._triage = workspace.classify(
                 self._run_id, suite=inputs.suite, branch=inputs.branch
             )
-        return Loaded(self._triage, runs, workspace.notes)
+        return Shown(self._triage, runs, workspace.notes)
 
 
 def serve(line: Connection, far_end: Connection, inputs: Inputs, run_id: str | None) -> None:

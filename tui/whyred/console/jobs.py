@@ -18,7 +18,7 @@ from whyred_triage.wording import short
 if TYPE_CHECKING:
     from whyred_triage.checkout.model import Suspect
     from whyred_triage.findings import Finding, Findings
-    from whyred_triage.findings.model import Evidence
+    from whyred_triage.findings.model import Exhibits
     from whyred_triage.flaky import FlakyTest
     from whyred_triage.workspace import Workspace
 
@@ -100,5 +100,5 @@ def listed_findings(findings: Findings) -> list[Finding]:
     return findings.select()
 
 
-def evidence_of(findings: Findings, finding_id: str) -> Evidence:
+def evidence_of(findings: Findings, finding_id: str) -> Exhibits:
     return findings.evidence(findings.get(finding_id))

@@ -14,7 +14,7 @@ _SEARCHED_MESSAGE = 2_000
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
+class TestRow:
     """A test that failed or, with no judgement and no problem, passed only on a retry."""
 
     run: Run
@@ -69,15 +69,15 @@ class Group:
 
     number: int
     problem: Problem | None
-    entries: tuple[Entry, ...]
+    entries: tuple[TestRow, ...]
 
 
 def list_groups(triage: Triage) -> list[Group]:
     run, groups = triage.run, []
     for number, problem in enumerate(triage.problems, 1):
-        entries = (Entry(run, each.case, each, problem, number) for each in problem.failures)
+        entries = (TestRow(run, each.case, each, problem, number) for each in problem.failures)
         groups.append(Group(number, problem, tuple(entries)))
-    if retried := tuple(Entry(run, case) for case in triage.passed_on_retry):
+    if retried := tuple(TestRow(run, case) for case in triage.passed_on_retry):
         groups.append(Group(0, None, retried))
     return groups
 

@@ -9,7 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
-from whyred.console.engine import Engine, GaveWayError, Loaded, run_key, serve
+from whyred.console.engine import Engine, GaveWayError, Shown, run_key, serve
 from whyred.options import Inputs
 from whyred_store.errors import WhyredError
 
@@ -41,9 +41,9 @@ class Session:
         self._line.send((Engine.open, (None,), False))
         self._is_opening = True
 
-    async def open(self, keep: Run | None = None) -> Loaded:
+    async def open(self, keep: Run | None = None) -> Shown:
         """Read everything afresh, and judge `keep` or else the run that was asked for."""
-        loaded: Loaded
+        loaded: Shown
         if self._is_opening:
             self._is_opening = False
             loaded = await self._urgently(self._thread.submit(self._answer, False))
@@ -51,7 +51,7 @@ class Session:
             loaded = await self._soon(Engine.open, keep and run_key(keep))
         return loaded
 
-    async def judge(self, run: Run) -> Loaded:
+    async def judge(self, run: Run) -> Shown:
         return await self._soon(Engine.judge, run_key(run))
 
     async def ask(

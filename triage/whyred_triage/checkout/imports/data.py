@@ -6,6 +6,7 @@ import re
 from fnmatch import fnmatchcase
 from itertools import islice
 
+from whyred_triage.checkout.files import Files
 from whyred_triage.checkout.paths import (
     CODE,
     ancestors,
@@ -16,7 +17,6 @@ from whyred_triage.checkout.paths import (
     nearest,
     parent,
 )
-from whyred_triage.checkout.snapshot import Snapshot
 
 COMMENT_LINE = re.compile(r"^[ \t]*+(?:#|//(?!go:embed)|/?\*).*", re.MULTILINE)
 LITERAL = re.compile(r"""(?:["'`]|go:embed )([\w./*${}%-]{3,200}+)(?=["'`\n])""")
@@ -30,7 +30,7 @@ def scan(text: str, _: str) -> list[str]:
     return sorted({PLACEHOLDER.sub("*", literal) for literal in literals})
 
 
-def named_by(snapshot: Snapshot, path: str) -> tuple[list[str], list[str]]:
+def named_by(snapshot: Files, path: str) -> tuple[list[str], list[str]]:
     """The files that `path` names, and the file names in it that lead nowhere."""
     files, absent = [], []
     for literal in snapshot.parsed(path, scan):
@@ -46,14 +46,14 @@ def named_by(snapshot: Snapshot, path: str) -> tuple[list[str], list[str]]:
     return files, absent
 
 
-def _file(snapshot: Snapshot, path: str, literal: str, tail: str) -> str:
+def _file(snapshot: Files, path: str, literal: str, tail: str) -> str:
     beside = join(parent(path), literal)
     found = beside if snapshot.key(beside) else nearest(snapshot.ending(tail), path)
     # A script that a test starts counts. Product code names source files for other reasons.
     return "" if extension(found) in CODE and is_product(path) else found
 
 
-def _in_folder(snapshot: Snapshot, path: str, literal: str) -> list[str]:
+def _in_folder(snapshot: Files, path: str, literal: str) -> list[str]:
     for home in ancestors(path)[:3]:
         if literal.partition("/")[0] not in ("..", ".", *snapshot.listing(home)):
             continue
@@ -65,7 +65,7 @@ def _in_folder(snapshot: Snapshot, path: str, literal: str) -> list[str]:
     return []
 
 
-def _matching(snapshot: Snapshot, path: str, pattern: str) -> list[str]:
+def _matching(snapshot: Files, path: str, pattern: str) -> list[str]:
     if not FILE_NAME.search(pattern) or extension(pattern) in CODE or pattern.count("*") > 3:
         return []
     # A bare `*.json` says too little to look beyond the file's own folder.

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from msgspec import Struct
 
+from whyred_triage.checkout.files import Files
 from whyred_triage.checkout.paths import ancestors, join
-from whyred_triage.checkout.snapshot import Snapshot
 
 
 class Link(Struct, frozen=True):
@@ -32,7 +32,7 @@ class Resolver:
     #: Dependency manifests and runner settings, in any folder around the test.
     manifests: tuple[str, ...] = ("Gemfile", "Gemfile.lock", "Cargo.toml", "Cargo.lock")
 
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: Files) -> None:
         self.snapshot = snapshot
 
     def links(self, path: str, test_file: str) -> list[Link]:

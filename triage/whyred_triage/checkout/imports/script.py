@@ -7,10 +7,10 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
+from whyred_triage.checkout.files import Files
 from whyred_triage.checkout.imports.model import Link, Resolver
 from whyred_triage.checkout.imports.script_config import Config, read_config
 from whyred_triage.checkout.paths import SCRIPTS, ancestors, basename, join, parent, stem
-from whyred_triage.checkout.snapshot import Snapshot
 
 COMMENT = re.compile(r"^[ \t]*+(?://.*|/\*(?:[^*]|\*(?!/))*+)", re.MULTILINE)
 STATEMENT = re.compile(
@@ -54,7 +54,7 @@ class Script(Resolver):
     explicit = True
     manifests = (*CONFIGS, "package-lock.json", "yarn.lock", "pnpm-lock.yaml", "babel.config.js")
 
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: Files) -> None:
         super().__init__(snapshot)
         self._configs: dict[str, list[tuple[str, Config]]] = {}
 

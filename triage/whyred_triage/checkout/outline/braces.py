@@ -77,12 +77,12 @@ EXPORT = re.compile(r"(?:module\.)?exports\.(\w+)")
 
 def outline(text: str, grammar: str) -> Outline:
     result = Outline()
-    reader = _ScriptReader(result) if grammar in ("typescript", "tsx") else _Reader(result)
+    reader = _ScriptReader(result) if grammar in ("typescript", "tsx") else _TreeReader(result)
     reader.declare(parse(text, grammar), result.body)
     return result
 
 
-class _Reader:
+class _TreeReader:
     ignored = IGNORED
 
     def __init__(self, result: Outline) -> None:
@@ -166,7 +166,7 @@ class _Reader:
         unit.tokens.append("<end")
 
 
-class _ScriptReader(_Reader):
+class _ScriptReader(_TreeReader):
     ignored = ERASED
 
     def declare(self, node: Node, owner: Unit) -> None:

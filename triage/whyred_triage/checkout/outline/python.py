@@ -25,14 +25,14 @@ def outline(text: str) -> Outline:
     with warnings.catch_warnings(action="ignore"):  # such as for odd escapes in the user's code
         module = ast.parse(text)
     result = Outline()
-    _Reader(result).block(module.body, result.body)
+    _PythonReader(result).block(module.body, result.body)
     for unit in [unit for unit in result.units.values() if unit.origin[0] in TYPING]:
         if not any(unit.name in other.tokens for other in result.units.values()):
             del result.units[unit.place]  # it serves annotations alone
     return result
 
 
-class _Reader:
+class _PythonReader:
     def __init__(self, result: Outline) -> None:
         self._outline = result
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from whyred_store.records import Case, Failure
-from whyred_triage.diagnosis.ecosystem import Ecosystem, Log, Raised, Table, forward, split_head
+from whyred_triage.diagnosis.ecosystem import CueTable, Ecosystem, Log, Raised, forward, split_head
 from whyred_triage.diagnosis.model import Frame
 
 _FRAME = re.compile(r"at ([^\s(]+) ?\([^)]*\)(?: \[0x\w+\])?(?: in (.+):(?:line )?(\d{1,9}))?")
@@ -61,7 +61,7 @@ def _frame(method: str, path: str | None, line: str | None) -> Frame:
 
 ECOSYSTEM = Ecosystem(
     read=_read,
-    types=Table(
+    types=CueTable(
         assertion=r"^Xunit\.Sdk\.(?!TestTimeout|TestClass)|Moq\.MockException$",
         bug=r"\.(?:NullReference|KeyNotFound|InvalidCast|IndexOutOfRange|Format|DivideByZero"
         r"|Argument\w*)Exception$",
@@ -72,7 +72,7 @@ ECOSYSTEM = Ecosystem(
         race=r"\.(?:SynchronizationLock|AbandonedMutex|SemaphoreFull)Exception$",
         setup=r"\.(?:TypeInitialization|TestClass)Exception$",
     ),
-    wording=Table(
+    wording=CueTable(
         timeout=r"httpclient\.timeout of",
         outage=r"does not indicate success: 50[234]|network-related or instance-specific error",
         network=r"error occurred while sending the request|ssl connection could not be",
@@ -80,13 +80,13 @@ ECOSYSTEM = Ecosystem(
         race=r"collection was modified|non-concurrent collections|second operation .*started",
         order=r"same key has already been added|same key value .{0,40}is already being tracked",
     ),
-    layout=Table(
+    layout=CueTable(
         assertion=r"\A(?:\w*Assert\.\w+|Expected |Multiple failures or warnings)"
         r"|^ *(?:Expected: .*\n *But was: |Assert\.That\()|^ *should (?:be|not|contain)",
         limit=r"\ATest (?:exceeded Timeout value|execution timed out|'.*' (?:exceeded|timed out))",
         wait=r"^ *Expected: .* after \d+ \w+ delay",
     ),
-    frames=Table(
+    frames=CueTable(
         setup=r"Tests?\.(?:ctor|Set[uU]p|InitializeAsync) |Fixture\.(?:ctor|InitializeAsync) ",
         teardown=r"Tests?\.(?:Dispose|DisposeAsync|TearDown) ",
     ),

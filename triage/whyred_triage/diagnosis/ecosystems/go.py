@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from whyred_store.records import Case, Failure, Phase
 from whyred_triage.diagnosis import wording
-from whyred_triage.diagnosis.ecosystem import Cue, Ecosystem, Log, Raised, Table, forward
+from whyred_triage.diagnosis.ecosystem import Cue, CueTable, Ecosystem, Log, Raised, forward
 from whyred_triage.diagnosis.model import Frame
 
 _CHATTER = re.compile(
@@ -139,7 +139,7 @@ def _frame(path: str, line: str, function: str = "") -> Frame:
 
 ECOSYSTEM = Ecosystem(
     read=_read,
-    wording=Table(
+    wording=CueTable(
         race=r"(?:send on|close of) closed channel|negative waitgroup counter"
         r"|waitgroup (?:is reused|misuse)|unlock of unlocked",
         order=r"flag redefined|multiple registrations for|conflicts with pattern|called twice for"
@@ -148,11 +148,11 @@ ECOSYSTEM = Ecosystem(
         timeout=r"client\.timeout exceeded|code = deadlineexceeded",
         network=r"x509: |(?:get|post|put|delete) *: (?:unexpected )?eof|server misbehaving",
     ),
-    layout=Table(
+    layout=CueTable(
         limit=r"\Atest timed out after \d|\A\*\*\* Test killed",
         wait=r"^Condition never satisfied|\ATimed out after [\d.]+s\.$",
     ),
-    frames=Table(setup=r"^(?:\w+\.)?Setup(?:Test|Suite) ", load=r"^init(?:\.\d+)? "),
+    frames=CueTable(setup=r"^(?:\w+\.)?Setup(?:Test|Suite) ", load=r"^init(?:\.\d+)? "),
     comparisons=(
         r"^expected: (?P<expected>.*)\nactual *: (?P<actual>.*)",
         r"(?:= |\b[Gg]ot:? +|returned )(?P<actual>.*?)[,;]?\s+(?:but )?(?:want(?:ed)?|expected):? +"

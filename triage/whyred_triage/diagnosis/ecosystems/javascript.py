@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from whyred_store.records import Case, Failure, Phase
-from whyred_triage.diagnosis.ecosystem import Ecosystem, Log, Table, split_head
+from whyred_triage.diagnosis.ecosystem import CueTable, Ecosystem, Log, split_head
 from whyred_triage.diagnosis.ecosystems.javascript_traces import read_chain
 
 _SOURCE_FILE = re.compile(r"\S+\.[cm]?[jt]sx?")
@@ -46,14 +46,14 @@ _VALUE = r"(?:['\"\[{<+/-]|\d|(?:true|false|null|undefined|NaN)\b|[A-Z]\w*(?: ?[
 
 ECOSYSTEM = Ecosystem(
     read=_read,
-    types=Table(
+    types=CueTable(
         assertion=r"^TestingLibraryElementError$",
         bug=r"^(?:Reference|Syntax|Zod)Error$",
         network=r"^(?:SocketError|Mongo\w*NetworkError|Sequelize\w*ConnectionError)$",
         outage=r"^Mongo\w*ServerSelectionError$",
         order=r"^OverwriteModelError$|UniqueConstraint",
     ),
-    wording=Table(
+    wording=CueTable(
         outage=r"\bnet::err_(?:connection_refused|name_not_resolved|address_unreachable"
         r"|internet_disconnected)|ns_error_(?:connection_refused|unknown_host)|^fetch failed",
         network=r"\bnet::err_(?!aborted|file_|invalid_|blocked_|too_many_red|unsafe)|ns_error_net"
@@ -72,7 +72,7 @@ ECOSYSTEM = Ecosystem(
         wait=r"^matcher did not succeed in|^timed out in wait(?:for|until)|^timed out retrying",
         setup=r"^browsertype\.launch|^fixture +has unknown|has unknown parameter",
     ),
-    layout=Table(
+    layout=CueTable(
         assertion=r"\Aexpect(?:\.\w+)?\(|^ *expect\((?:received|locator|page|jest\.fn\(\))\)\."
         r"|\Aassert(?:\.\w+)?\(|\Aexpected (?:number of|any number of) assertion"
         r"|\ASnapshot .* mismatched|\Aexpected \d{3} \"[^\"]*\", got \d{3}|\AExpected (?:.* )?to "
@@ -91,7 +91,7 @@ ECOSYSTEM = Ecosystem(
         r"|\AHook timed out|\A\"beforeAll\" hook timeout|\AFixture \"\w+\" timeout of",
         teardown=r"\A.* while running \"after\w+\" hook|\A\"afterAll\" hook|\ATearing down \"",
     ),
-    frames=Table(
+    frames=CueTable(
         setup=r"^(?:_callCircusHook|callSuiteHook|callFixture\w*|Hook\.\w+) .*node_modules/"
         r"|^before(?:Each|All) .*/@vitest/",
         teardown=r"^after(?:Each|All) .*/@vitest/|^callCleanupHooks ",

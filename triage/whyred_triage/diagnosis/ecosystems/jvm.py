@@ -6,7 +6,7 @@ import re
 from functools import lru_cache
 
 from whyred_store.records import Case, Failure, Phase
-from whyred_triage.diagnosis.ecosystem import Ecosystem, Log, Raised, Table, split_head
+from whyred_triage.diagnosis.ecosystem import CueTable, Ecosystem, Log, Raised, split_head
 from whyred_triage.diagnosis.model import Frame
 
 _CAUSE = re.compile(r"\nCaused by: ")
@@ -87,7 +87,7 @@ def _frame(line: str, home: str) -> Frame | None:
 
 ECOSYSTEM = Ecosystem(
     read=_read,
-    types=Table(
+    types=CueTable(
         assertion=r"ComparisonFailure$|MultipleFailuresError$|\.mockito\.exceptions\.verification\."
         r"|(?:ConditionNotSatisfied|SpockComparison)\w+$|TestFailedException$|testng\.TestExc",
         bug=r"\.(?:NullPointer|ClassCast|NumberFormat|\w*IndexOutOfBounds|Arithmetic"
@@ -104,16 +104,16 @@ ECOSYSTEM = Ecosystem(
         setup=r"\.(?:ExceptionInInitializerError|NoClassDefFoundError|UnsupportedClassVersionError"
         r"|ParameterResolutionException|BeanCreationException|ContainerLaunchException)$",
     ),
-    wording=Table(
+    wording=CueTable(
         crash=r"forked vm terminated|crashed tests|gradle test executor.{0,20} finished with non",
         setup=r"failed to load applicationcontext|could not find a valid docker environment",
         order=r"static mocking is already registered|has already been set|already been registered",
     ),
-    layout=Table(
+    layout=CueTable(
         limit=r"\A(?:execution (?:exceeded timeout of|timed out after)|test timed out after) \d"
         r"|\A[\w$]+\([\w., ]*\) timed out after \d|\A.* ==> execution (?:exceeded|timed out)",
     ),
-    frames=Table(
+    frames=CueTable(
         setup=r"\.(?:invokeBefore(?:Each|All)Methods|interceptBefore(?:Each|All)Method"
         r"|invokeBefore(?:Each|All)Callbacks|invokeTestClassConstructor) org/junit/"
         r"|\.invokeConfigurationMethod org/testng/|(?:Tests?|IT)\.(?:set[uU]p\w*|before[A-Z]\w*) "

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from whyred_store.records import Case, Failure
-from whyred_triage.diagnosis.ecosystem import Ecosystem, Log, Raised, Table, forward, split_head
+from whyred_triage.diagnosis.ecosystem import CueTable, Ecosystem, Log, Raised, forward, split_head
 from whyred_triage.diagnosis.model import Frame
 
 _SUFFIX = "rs|php|c|cc|cpp|cxx|h|hpp|m|mm|swift|dart|exs?|erl|lua|pl|t|sh|bats|feature|R|zig"
@@ -37,8 +37,8 @@ def _read(failure: Failure, case: Case) -> Log:
 
 ECOSYSTEM = Ecosystem(
     read=_read,
-    wording=Table(crash=r"addresssanitizer|has overflowed its stack|allowed memory size of"),
-    layout=Table(
+    wording=CueTable(crash=r"addresssanitizer|has overflowed its stack|allowed memory size of"),
+    layout=CueTable(
         assertion=r"\A(?:[Aa]ssert(?:ion)?\b|Failed asserting|Expected\b|Value of:|expected\b"
         r"|XCTAssert|(?:FAILED:\s+)?(?:REQUIRE|CHECK)\w*\()",
         limit=r"\A(?:Timeout|TIMEOUT)$|\AExecution aborted after \d|\AMaximum execution time of",

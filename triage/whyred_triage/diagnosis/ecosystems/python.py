@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from whyred_store.records import Case, Failure, Phase
-from whyred_triage.diagnosis.ecosystem import Ecosystem, Log, Raised, Table, split_head
+from whyred_triage.diagnosis.ecosystem import CueTable, Ecosystem, Log, Raised, split_head
 from whyred_triage.diagnosis.ecosystems.python_traces import read_chain
 
 _FIXTURE = re.compile(r'failed on (setup|teardown) with "(.*?)"?$', re.DOTALL)
@@ -46,7 +46,7 @@ def _note(error: Raised, trace: str) -> None:
 
 ECOSYSTEM = Ecosystem(
     read=_read,
-    types=Table(
+    types=CueTable(
         assertion=r"(?:^|\.)Failed$",
         bug=r"^(?:Key|Index|Type|Attribute|Name|UnboundLocal|ZeroDivision|Syntax|Indentation"
         r"|Recursion|Unicode\w+|FileNotFound)Error$|(?:ValidationError|JSONDecodeError)$",
@@ -64,7 +64,7 @@ ECOSYSTEM = Ecosystem(
         order=r"FileExistsError$|UniqueViolation$|AlreadyRegistered$|MultipleObjectsReturned$",
         setup=r"FixtureLookupError$|ImproperlyConfigured$",
     ),
-    wording=Table(
+    wording=CueTable(
         race=r"changed size during iteration|keys changed during iteration|mutated during iter"
         r"|release unlocked lock|un-acquired lock|generator already executing|reentrant call"
         r"|can only be used in that same thread|another operation is in progress",
@@ -74,7 +74,7 @@ ECOSYSTEM = Ecosystem(
         early=r"was never awaited|destroyed but it is pending|result is not (?:set|ready)",
         setup=r"^fixture +not found|^scopemismatch",
     ),
-    layout=Table(
+    layout=CueTable(
         assertion=r"\A\[XPASS\(strict\)\]|\AUnexpected success|^Differences \(|^Expected:\n    ",
         limit=r"\ATimeout (?:\(>[\d.]+s\) from pytest-timeout|>[\d.]+s)|\ATest took [\d.]+ms, wh",
         crash=r"\A(?:worker|Worker|Slave) '?gw\d+'? crashed|\AFatal Python error"
@@ -82,7 +82,7 @@ ECOSYSTEM = Ecosystem(
         wait=r"\A(?:Locator|Page|Page URL|Page title) expected (?:not )?to ",
         expiry=r"^ *- waiting for (?:locator|get_by_)",
     ),
-    frames=Table(
+    frames=CueTable(
         setup=r"^(?:call_fixture_func|pytest_fixture_setup|pytest_runtest_setup|_callSetUp) "
         r"|^(?:setUp|asyncSetUp|setUpClass|setUpModule|setUpTestData"
         r"|setup_(?:method|class|module|function)) \S*test",

@@ -8,7 +8,7 @@ from textwrap import dedent
 from msgspec.structs import replace
 
 from whyred_store.records import Case, Failure, Phase
-from whyred_triage.diagnosis.ecosystem import Ecosystem, Log, Raised, Table, forward, split_head
+from whyred_triage.diagnosis.ecosystem import CueTable, Ecosystem, Log, Raised, forward, split_head
 from whyred_triage.diagnosis.model import Frame
 
 _CAUSE = re.compile(r"-{3} Caused by: -{3}\n")
@@ -74,7 +74,7 @@ def _failing_source(text: str) -> tuple[str, list[str]]:
 
 ECOSYSTEM = Ecosystem(
     read=_read,
-    types=Table(
+    types=CueTable(
         assertion=r"^Minitest::Assertion$|ExpectationNotMet",
         bug=r"^(?:NoMethod|Name|Key|Type|Index|ZeroDivision|Frozen|Syntax)Error$",
         timeout=r"^Timeout::|Errno::ETIMEDOUT",
@@ -86,15 +86,15 @@ ECOSYSTEM = Ecosystem(
         race=r"StaleObjectError$|LockWaitTimeout$|^ClosedQueueError$",
         order=r"RecordNotUnique$|UniqueViolation$|ExpiredTestDoubleError$",
     ),
-    wording=Table(
+    wording=CueTable(
         race=r"during iteration|no live threads left",
         order=r"leaked into another example",
     ),
-    layout=Table(
+    layout=CueTable(
         outage=r"\A50[234] \"",
         wait=r"\Aexpected (?:not )?to find (?:visible )?(?:css|text|xpath|field|link|button) ",
     ),
-    frames=Table(
+    frames=CueTable(
         setup=r"^(?:\S+#)?run_before_(?:example|context_hooks) |^(?:\S+#)?setup \S*_test\.rb",
         teardown=r"^(?:\S+#)?run_after_(?:example|context_hooks) ",
     ),

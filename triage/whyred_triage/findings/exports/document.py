@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from whyred_triage.findings.model import Aside, Evidence, Finding, Move, Ticket, Verification
+from whyred_triage.findings.model import Aside, Exhibits, Finding, Move, Ticket, Verification
 from whyred_triage.render.documents import SCHEMA
 
 
@@ -14,7 +14,7 @@ def findings_document(findings: list[dict[str, Any]], apart: Sequence[Aside]) ->
     return {"schema": SCHEMA, "findings": findings, "apart": list(map(asdict, apart))}
 
 
-def finding_document(finding: Finding, evidence: Evidence | None = None) -> dict[str, Any]:
+def finding_document(finding: Finding, evidence: Exhibits | None = None) -> dict[str, Any]:
     document = {
         "id": finding.id,
         "status": finding.status,
@@ -47,7 +47,7 @@ def finding_document(finding: Finding, evidence: Evidence | None = None) -> dict
     return {**document, "evidence": _evidence(evidence)} if evidence else document
 
 
-def _evidence(evidence: Evidence) -> dict[str, Any]:
+def _evidence(evidence: Exhibits) -> dict[str, Any]:
     return {
         "error": evidence.error,
         "request": evidence.request or None,

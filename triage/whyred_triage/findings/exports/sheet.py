@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-from whyred_triage.findings.model import Evidence, Finding, Result
+from whyred_triage.findings.model import Exhibits, Finding, Result
 from whyred_triage.judgement import Step
 from whyred_triage.wording import count, short
 
@@ -32,7 +32,7 @@ class Sheet:
     listings: tuple[tuple[str, str], ...]
 
 
-def sheet(finding: Finding, evidence: Evidence, *, for_ticket: bool = False) -> Sheet:
+def sheet(finding: Finding, evidence: Exhibits, *, for_ticket: bool = False) -> Sheet:
     """A ticket is read elsewhere, so it names no path of this machine."""
     exhibits = (
         (each.kind.capitalize(), each.name if for_ticket else str(each.path or each.name))

@@ -10,7 +10,7 @@ from platformdirs import user_config_path
 from whyred_store.errors import WhyredError
 
 
-class Access:
+class TrackerSettings:
     """`WHYRED_JIRA_URL` and so on, else `url` under `[jira]` in the user's `trackers.toml`."""
 
     def __init__(self, tracker: str) -> None:

@@ -14,7 +14,7 @@ from msgspec import Meta, Struct
 from whyred_store import web
 from whyred_triage.findings.exports.sheet import Sheet
 from whyred_triage.findings.model import Finding
-from whyred_triage.findings.trackers.access import Access
+from whyred_triage.findings.trackers.access import TrackerSettings
 from whyred_triage.findings.trackers.tracker import (
     BusyError,
     Issue,
@@ -47,7 +47,7 @@ class Jira(Tracker):
     name = "Jira"
     keeps_markers_unique = False
 
-    def __init__(self, access: Access) -> None:
+    def __init__(self, access: TrackerSettings) -> None:
         url, email, token, project = access.require("url", "email", "token", "project")
         self._site = str(web.address(url, access.source("url"))).partition("/rest/")[0].rstrip("/")
         self._project = project.upper()

@@ -17,7 +17,7 @@ from whyred_store import web
 from whyred_triage.findings.exports.markdown import body_markdown
 from whyred_triage.findings.exports.sheet import Sheet
 from whyred_triage.findings.model import Finding, Severity
-from whyred_triage.findings.trackers.access import Access
+from whyred_triage.findings.trackers.access import TrackerSettings
 from whyred_triage.findings.trackers.tracker import (
     BusyError,
     Issue,
@@ -69,7 +69,7 @@ class Linear(Tracker):
     name = "Linear"
     keeps_markers_unique = True
 
-    def __init__(self, access: Access) -> None:
+    def __init__(self, access: TrackerSettings) -> None:
         token, self._team = access.require("token", "team")
         self._url = web.address(access.get("url", _ADDRESS), access.source("url"))
         # A personal key goes in bare, and only an OAuth token as a bearer.

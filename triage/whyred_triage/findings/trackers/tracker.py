@@ -14,7 +14,7 @@ from whyred_store.errors import WhyredError
 from whyred_store.text import REDACTED, clean, redact
 from whyred_triage.findings.exports.sheet import Sheet
 from whyred_triage.findings.model import Finding
-from whyred_triage.findings.trackers.access import Access
+from whyred_triage.findings.trackers.access import TrackerSettings
 
 T = TypeVar("T")
 _LONGEST_COMPLAINT = 500
@@ -46,7 +46,7 @@ class Tracker(ABC):
     #: Whether the tracker itself refuses a second ticket with one marker.
     keeps_markers_unique: ClassVar[bool]
 
-    def __init__(self, access: Access, authorization: str = "") -> None:
+    def __init__(self, access: TrackerSettings, authorization: str = "") -> None:
         self._access = access
         self._secrets = (authorization.rpartition(" ")[2], access.get("token"))
         self._client = web.client({"Authorization": authorization, "Accept": "application/json"})

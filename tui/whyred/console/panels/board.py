@@ -12,7 +12,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Container
 from textual.widget import Widget
 
-from whyred.console.listing import Entry, Group, failures_in, list_groups, narrow
+from whyred.console.listing import Group, TestRow, failures_in, list_groups, narrow
 from whyred.console.panels.evidence import brief, overview, verdict_line
 from whyred.console.panels.marks import RESULT_LEGEND
 from whyred.console.panels.problems import Fold, ProblemTable, problem_rows
@@ -59,11 +59,11 @@ class Board(Container):
         yield self._lower
 
     @property
-    def entry(self) -> Entry | None:
+    def entry(self) -> TestRow | None:
         return self.tests.current
 
     @property
-    def by_test(self) -> dict[TestId, Entry]:
+    def by_test(self) -> dict[TestId, TestRow]:
         """Every entry of the run, whatever the filter."""
         return {entry.case.test: entry for group in self._all for entry in group.entries}
 
@@ -82,10 +82,10 @@ class Board(Container):
         self.problems.measure()
         self.evidence.redraw()
 
-    def standing_of(self, entry: Entry) -> Standing | None:
+    def standing_of(self, entry: TestRow) -> Standing | None:
         return self.problems.standings.get(entry.judgement) if entry.judgement else None
 
-    def finding_of(self, entry: Entry) -> str:
+    def finding_of(self, entry: TestRow) -> str:
         return standing_line(standing) if (standing := self.standing_of(entry)) else ""
 
     def go_back(self) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from whyred.console.jobs import Source
-from whyred.console.listing import Entry
+from whyred.console.listing import TestRow
 from whyred.console.panels.marks import ANSWERS, sparklines, step_text, verdict_word
 from whyred.console.panels.trace import excerpt, place, trace
 from whyred.console.text import (
@@ -34,7 +34,7 @@ _TWO_COLUMNS_FROM = 140
 _PAIRED_FROM = 82
 
 
-def brief(entry: Entry, found: Judgement, width: int) -> list[Text]:
+def brief(entry: TestRow, found: Judgement, width: int) -> list[Text]:
     """For a few rows: the most useful first."""
     lines = labelled("Why", found.why, width, 3)
     lines += labelled("Next", step_text(found.next_steps[0]), width, 4)
@@ -51,7 +51,7 @@ def brief(entry: Entry, found: Judgement, width: int) -> list[Text]:
     return lines + _remarks(entry, width) + last
 
 
-def overview(entry: Entry, width: int, height: int) -> list[Text]:
+def overview(entry: TestRow, width: int, height: int) -> list[Text]:
     """For the pane that follows the cursor."""
     if not (found := entry.judgement):
         return _retried(entry, width)
@@ -72,7 +72,7 @@ def overview(entry: Entry, width: int, height: int) -> list[Text]:
 
 
 def dossier(
-    entry: Entry, width: int, finding: str, source: Source | None, *, unfolded: bool
+    entry: TestRow, width: int, finding: str, source: Source | None, *, unfolded: bool
 ) -> list[Text]:
     """Everything, with every condition of every rule."""
     if not (found := entry.judgement):
@@ -120,7 +120,7 @@ def _error_in_short(found: Judgement, width: int) -> list[Text]:
     return labelled("Error", message, width, 2)
 
 
-def _standing(entry: Entry) -> str:
+def _standing(entry: TestRow) -> str:
     assert entry.judgement
     assert entry.problem
     found = entry.judgement
@@ -133,7 +133,7 @@ def _steps(found: Judgement, width: int, most: int) -> list[Text]:
     return [line for n, step in steps for line in labelled("Then" if n else "Next", step, width, 8)]
 
 
-def _remarks(entry: Entry, width: int) -> list[Text]:
+def _remarks(entry: TestRow, width: int) -> list[Text]:
     assert entry.judgement
     assert entry.problem
     lines: list[Text] = []
@@ -145,7 +145,7 @@ def _remarks(entry: Entry, width: int) -> list[Text]:
     return lines
 
 
-def _context(entry: Entry, width: int, finding: str) -> list[Text]:
+def _context(entry: TestRow, width: int, finding: str) -> list[Text]:
     assert entry.judgement
     assert entry.problem
     found, problem, files = entry.judgement, entry.problem, entry.case.attachments
@@ -211,7 +211,7 @@ def _rules(found: Judgement, width: int) -> list[Text]:
     return lines
 
 
-def _retried(entry: Entry, width: int) -> list[Text]:
+def _retried(entry: TestRow, width: int) -> list[Text]:
     attempts = f" on attempt {entry.case.attempts}" if entry.case.attempts > 1 else " on a retry"
     about = f"It failed, then passed{attempts}. It counts as passed, so it has no verdict."
     lines = labelled("Test", entry.test, width, 4) + labelled("Retried", about, width)

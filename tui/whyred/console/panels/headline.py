@@ -9,7 +9,7 @@ from rich.style import Style
 from rich.text import Text
 from textual.widget import Widget
 
-from whyred.console.engine import Loaded
+from whyred.console.engine import Shown
 from whyred.console.panels.marks import brief_span
 from whyred.console.text import (
     ACCENT,
@@ -43,12 +43,12 @@ class Headline(Widget):
     def __init__(self, clock: Clock) -> None:
         super().__init__()
         self._clock = clock
-        self._loaded: Loaded | None = None
+        self._loaded: Shown | None = None
 
     def on_mount(self) -> None:
         self.set_interval(60, self.refresh)
 
-    def show(self, loaded: Loaded) -> None:
+    def show(self, loaded: Shown) -> None:
         self._loaded = loaded
         self.refresh(layout=True)
 
@@ -76,7 +76,7 @@ class Headline(Widget):
             return [*lines, spread(notes, about, width)]
         return [*lines, *wrap(joined([notes, about], "  "), width, 2)]
 
-    def _when(self, loaded: Loaded, *, dated: bool) -> Text:
+    def _when(self, loaded: Shown, *, dated: bool) -> Text:
         run, series = loaded.triage.run, loaded.series
         newer = len(series) - 1 - series.index(run)
         age = self._clock() - run.started_at if self._clock else timedelta(-1)
@@ -101,7 +101,7 @@ def _which(run: Run) -> Text:
     return joined([name, shorten(run.suite, 20), code + ("+dirty" if run.tree else "")])
 
 
-def _notes(loaded: Loaded) -> Text:
+def _notes(loaded: Shown) -> Text:
     triage, run = loaded.triage, loaded.triage.run
     notes: list[Part] = []
     if triage.warnings:

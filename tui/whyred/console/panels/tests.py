@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from whyred.console.listing import Entry
+from whyred.console.listing import TestRow
 from whyred.console.panels.marks import brief_span, drop_type, verdict_word
 from whyred.console.text import FAINT, STRONG, Part, keep_end, shorten, shorten_id, styled
 from whyred.console.widgets.table import Column, Heading, Table
@@ -22,30 +22,30 @@ _FLAT = (
 )
 
 
-class TestTable(Table[Entry]):
+class TestTable(Table[TestRow]):
     __test__ = False  # not a test class, despite its name
-    _entries: Sequence[Entry] = ()
+    _entries: Sequence[TestRow] = ()
 
-    def show_problem(self, title: str, entries: Sequence[Entry], keep: TestId | None) -> None:
+    def show_problem(self, title: str, entries: Sequence[TestRow], keep: TestId | None) -> None:
         places = defaultdict(list)
         for entry in entries:
             places[entry.place].append(entry)
-        rows: list[Entry | Heading] = []
+        rows: list[TestRow | Heading] = []
         for place, members in places.items():
             rows += [Heading(styled((place, FAINT))), *members] if place else members
         self.columns = (Column(title, 8, cut=shorten),)
         self._show(rows, keep)
 
-    def show_all(self, entries: Sequence[Entry], keep: TestId | None) -> None:
+    def show_all(self, entries: Sequence[TestRow], keep: TestId | None) -> None:
         self.columns = _FLAT
         self._show(entries, keep)
 
     @property
-    def entries(self) -> Sequence[Entry]:
+    def entries(self) -> Sequence[TestRow]:
         """In the order shown."""
         return self._entries
 
-    def select(self, entry: Entry) -> None:
+    def select(self, entry: TestRow) -> None:
         self.move_to(self.rows.index(entry))
 
     def line(self, index: int) -> Text:
@@ -54,7 +54,7 @@ class TestTable(Table[Entry]):
             return styled((keep_end(row.text.plain, self.width), FAINT))
         return super().line(index)
 
-    def cells(self, row: Entry) -> Sequence[Part] | Text:
+    def cells(self, row: TestRow) -> Sequence[Part] | Text:
         if self.columns is not _FLAT:
             return styled(shorten(row.name, self.width - 2))
         if not (found := row.judgement):
@@ -68,6 +68,6 @@ class TestTable(Table[Entry]):
             " ".join(found.owners),
         ]
 
-    def _show(self, rows: Sequence[Entry | Heading], keep: TestId | None) -> None:
-        self._entries = [row for row in rows if isinstance(row, Entry)]
+    def _show(self, rows: Sequence[TestRow | Heading], keep: TestId | None) -> None:
+        self._entries = [row for row in rows if isinstance(row, TestRow)]
         self.set_rows(rows, at=lambda entry: keep is None or entry.case.test == keep, empty="None")

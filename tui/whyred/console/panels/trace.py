@@ -8,7 +8,7 @@ from rich.text import Text
 
 from whyred.console.highlight import code_line
 from whyred.console.jobs import Source
-from whyred.console.listing import Entry
+from whyred.console.listing import TestRow
 from whyred.console.text import (
     ACCENT,
     ALERT,
@@ -32,7 +32,7 @@ _LONGEST_MESSAGE = 20_000
 
 
 def trace(
-    entry: Entry, width: int, *, most: int, unfolded: bool = False, compact: bool = False
+    entry: TestRow, width: int, *, most: int, unfolded: bool = False, compact: bool = False
 ) -> list[Text]:
     """`most` bounds the lines of the message. `compact` cuts code to keep a frame on one line."""
     frames = entry.judgement.diagnosis.frames[::-1] if entry.judgement else ()
@@ -55,7 +55,7 @@ def trace(
     return lines + rows
 
 
-def error(entry: Entry, width: int, most: int) -> list[Text]:
+def error(entry: TestRow, width: int, most: int) -> list[Text]:
     first, *rest = _message(entry)[:_LONGEST_MESSAGE].expandtabs(4).split("\n")
     lines = wrap((first, ALERT), width, most)
     for line in rest[: most + 1]:
@@ -83,7 +83,7 @@ def excerpt(source: Source, width: int) -> list[Text]:
     return lines
 
 
-def _message(entry: Entry) -> str:
+def _message(entry: TestRow) -> str:
     if entry.judgement and (diagnosis := entry.judgement.diagnosis).headline:
         kind, message = diagnosis.error_type, diagnosis.message.strip()
         if not message:

@@ -8,7 +8,7 @@ from functools import partial
 
 from rich.text import Text
 
-from whyred.console.listing import Entry
+from whyred.console.listing import TestRow
 from whyred.console.panels.evidence import verdict_line
 from whyred.console.panels.marks import ANSWERS, RESULT_LEGEND, sparklines, step_text
 from whyred.console.panels.trace import error, trace
@@ -47,7 +47,7 @@ class Card:
     intro: str = ""
 
 
-def cards(entry: Entry, found: Judgement) -> list[Card]:
+def cards(entry: TestRow, found: Judgement) -> list[Card]:
     failure = [Fact("What broke?", lambda width: error(entry, width, 8))]
     if found.diagnosis.frames:
         failure.append(Fact("Where?", partial(_frames, entry)))
@@ -71,7 +71,7 @@ def _said(question: str, answer: Part, state: State | None = None) -> Fact:
     return Fact(question, lambda width: wrap(answer, width, 12), state)
 
 
-def _frames(entry: Entry, width: int) -> list[Text]:
+def _frames(entry: TestRow, width: int) -> list[Text]:
     # The first of the trace's lines are its heading and the error, which has been shown.
     return trace(entry, width, most=1)[1 + len(error(entry, width, 1)) :][:12]
 

@@ -11,7 +11,7 @@ from textual.binding import Binding, BindingType
 from whyred.console import jobs
 from whyred.console.documents import Document
 from whyred.console.jobs import AttachedFile
-from whyred.console.listing import Entry
+from whyred.console.listing import TestRow
 from whyred.console.screens.listed import ListScreen
 from whyred.console.screens.reading import ReadingScreen
 from whyred.console.session import Session
@@ -30,7 +30,7 @@ class AttachmentsScreen(ListScreen[AttachedFile]):
     FILTER_BY = "name, type or path"
     HINTS = (("enter", "read"), ("c", "copy path"), ("esc", "back"))
 
-    def __init__(self, session: Session, entry: Entry) -> None:
+    def __init__(self, session: Session, entry: TestRow) -> None:
         super().__init__()
         self._session, self._attachments = session, entry.case.attachments
 

@@ -10,7 +10,7 @@ from textual.binding import Binding, BindingType
 from textual.message import Message
 from textual.screen import Screen
 
-from whyred.console.listing import Entry
+from whyred.console.listing import TestRow
 from whyred.console.widgets.footer import Footer, Hint
 from whyred.console.work import supersede
 from whyred_store.errors import WhyredError
@@ -37,7 +37,7 @@ class ConsoleScreen(Screen[None]):
         self.footer.set_hints(self.HINTS)
 
     @property
-    def entry(self) -> Entry | None:
+    def entry(self) -> TestRow | None:
         """The test shown."""
         return None
 

@@ -10,7 +10,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
 from whyred.console.jobs import Source
-from whyred.console.listing import Entry
+from whyred.console.listing import TestRow
 from whyred.console.panels.board import Board
 from whyred.console.panels.evidence import dossier
 from whyred.console.screens.inspecting import InspectingScreen
@@ -40,7 +40,7 @@ class DossierScreen(InspectingScreen):
         ("v", "source"),
     )
 
-    def __init__(self, session: Session, board: Board, entry: Entry) -> None:
+    def __init__(self, session: Session, board: Board, entry: TestRow) -> None:
         super().__init__(session)
         self._board, self._entry = board, entry
         self._entries = board.tests.entries
@@ -49,7 +49,7 @@ class DossierScreen(InspectingScreen):
         self._page = Page(self._lay_out)
 
     @property
-    def entry(self) -> Entry:
+    def entry(self) -> TestRow:
         return self._entry
 
     def compose(self) -> ComposeResult:

@@ -9,7 +9,7 @@ from rich.text import Text
 from textual.binding import Binding, BindingType
 
 from whyred.console import jobs
-from whyred.console.listing import Entry
+from whyred.console.listing import TestRow
 from whyred.console.panels.marks import drop_type, step_text
 from whyred.console.screens.listed import ListScreen
 from whyred.console.session import Session
@@ -60,14 +60,14 @@ class FindingsScreen(ListScreen[Finding]):
     )
     HAS_DETAIL = NAMES_A_TEST = True
 
-    def __init__(self, session: Session, failing: Mapping[TestId, Entry], at: str) -> None:
+    def __init__(self, session: Session, failing: Mapping[TestId, TestRow], at: str) -> None:
         """`at` is the id of the finding to open on."""
         super().__init__()
         self._session, self._failing, self._at = session, failing, at
         self._sheets: dict[Finding, Sheet] = {}
 
     @property
-    def entry(self) -> Entry | None:
+    def entry(self) -> TestRow | None:
         tests = self.table.current.tests if self.table.current else ()
         return next(filter(None, map(self._failing.get, tests)), None)
 

@@ -10,7 +10,7 @@ from rich.text import Text
 from textual.binding import Binding, BindingType
 
 from whyred.console import jobs
-from whyred.console.listing import Entry
+from whyred.console.listing import TestRow
 from whyred.console.panels.evidence import verdict_line
 from whyred.console.screens.listed import ListScreen
 from whyred.console.session import Session
@@ -54,7 +54,7 @@ class FlakyScreen(ListScreen[FlakyTest]):
     def __init__(
         self,
         session: Session,
-        failing: Mapping[TestId, Entry],
+        failing: Mapping[TestId, TestRow],
         go_to: Callable[[Run, TestId], object],
     ) -> None:
         super().__init__()
@@ -62,7 +62,7 @@ class FlakyScreen(ListScreen[FlakyTest]):
         self._tests: list[FlakyTest] = []
 
     @property
-    def entry(self) -> Entry | None:
+    def entry(self) -> TestRow | None:
         return self._failing.get(identity(test)) if (test := self.table.current) else None
 
     def on_mount(self) -> None:

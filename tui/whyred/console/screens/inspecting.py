@@ -17,7 +17,7 @@ from whyred.console.documents import (
     source_places,
 )
 from whyred.console.jobs import Source
-from whyred.console.listing import Entry
+from whyred.console.listing import TestRow
 from whyred.console.screens.base import ConsoleScreen
 from whyred.console.session import Session
 from whyred_store.errors import WhyredError
@@ -58,7 +58,7 @@ class InspectingScreen(ConsoleScreen):
         self._read(lambda entry: asyncio.to_thread(read_log, entry))
 
     def action_diff(self) -> None:
-        async def fetch(entry: Entry) -> Document:
+        async def fetch(entry: TestRow) -> Document:
             suspects = entry.judgement.suspects[:_MOST_DIFFS] if entry.judgement else ()
             if not suspects:
                 raise WhyredError("No commit is suspected for this test.")
@@ -68,13 +68,13 @@ class InspectingScreen(ConsoleScreen):
         self._read(fetch)
 
     def action_source(self) -> None:
-        async def fetch(entry: Entry) -> Document:
+        async def fetch(entry: TestRow) -> Document:
             return source_document(await self.source_of(entry))
 
         self._read(fetch)
 
     def action_page_log(self) -> None:
-        async def page(entry: Entry) -> None:
+        async def page(entry: TestRow) -> None:
             log = await asyncio.to_thread(read_log, entry)
             self.tell(outside.page(self.app, log.text + "\n"))
 
@@ -91,10 +91,10 @@ class InspectingScreen(ConsoleScreen):
         else:
             self.tell("The report attaches no file to this test.")
 
-    async def source_of(self, entry: Entry) -> Source:
+    async def source_of(self, entry: TestRow) -> Source:
         return await self.session.ask(jobs.source, entry.run.commit, source_places(entry))
 
-    async def _edit(self, entry: Entry) -> None:
+    async def _edit(self, entry: TestRow) -> None:
         source = await self.source_of(entry)
         try:
             differs = await asyncio.to_thread(source.differs)
@@ -117,17 +117,17 @@ class InspectingScreen(ConsoleScreen):
         else:
             self.tell("There is no command for this test.")
 
-    def _read(self, fetch: Callable[[Entry], Awaitable[Document]]) -> None:
+    def _read(self, fetch: Callable[[TestRow], Awaitable[Document]]) -> None:
         from whyred.console.screens.reading import ReadingScreen
 
-        async def show(entry: Entry) -> None:
+        async def show(entry: TestRow) -> None:
             document = await fetch(entry)
             if self.is_active and self.entry is entry:
                 self.app.push_screen(ReadingScreen(document))
 
         self._with_entry(show)
 
-    def _with_entry(self, job: Callable[[Entry], Awaitable[None]]) -> None:
+    def _with_entry(self, job: Callable[[TestRow], Awaitable[None]]) -> None:
         if entry := self.entry:
             self.start("inspect", lambda: job(entry))
         else:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from whyred.console.engine import Loaded
+from whyred.console.engine import Shown
 from whyred.console.panels.headline import status_colour
 from whyred.console.screens.listed import ListScreen
 from whyred.console.text import ASIDE, STRONG, Part, shorten, styled
@@ -28,7 +28,7 @@ class RunsScreen(ListScreen[Run]):
     FILTER_BY = "suite, branch, id, commit, date, red or green"
     HINTS = (("enter", "open"), ("/", "filter by suite or branch"), ("esc", "back"))
 
-    def __init__(self, loaded: Loaded, picked: Callable[[Run], object]) -> None:
+    def __init__(self, loaded: Shown, picked: Callable[[Run], object]) -> None:
         super().__init__()
         self._loaded, self._picked = loaded, picked
 

@@ -9,7 +9,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
-from whyred.console.listing import Entry, Group
+from whyred.console.listing import Group, TestRow
 from whyred.console.panels.walk import STAGES, Card, Fact, cards
 from whyred.console.screens.inspecting import InspectingScreen
 from whyred.console.session import Session
@@ -52,7 +52,7 @@ class StepsScreen(InspectingScreen):
     )
     AUTO_FOCUS = "#card"
 
-    def __init__(self, session: Session, groups: Sequence[Group], entry: Entry) -> None:
+    def __init__(self, session: Session, groups: Sequence[Group], entry: TestRow) -> None:
         super().__init__(session)
         self._groups = groups
         self._trail = Page(self._lay_out_trail, name="trail")
@@ -63,7 +63,7 @@ class StepsScreen(InspectingScreen):
         self._begin(entry)
 
     @property
-    def entry(self) -> Entry:
+    def entry(self) -> TestRow:
         return self._entry
 
     def compose(self) -> ComposeResult:
@@ -95,7 +95,7 @@ class StepsScreen(InspectingScreen):
             lines.append(f"- {escape(f'{fact.question} {mark}{answer}')}")
         self.copy("\n".join(lines) + "\n", "the facts so far")
 
-    def _begin(self, entry: Entry) -> None:
+    def _begin(self, entry: TestRow) -> None:
         assert entry.judgement
         self._entry, self._at = entry, 0
         deck = cards(entry, entry.judgement)

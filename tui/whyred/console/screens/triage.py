@@ -9,9 +9,9 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
 from whyred.console.documents import Document
-from whyred.console.engine import Loaded, run_key
+from whyred.console.engine import Shown, run_key
 from whyred.console.highlight import load_lexers
-from whyred.console.listing import Entry
+from whyred.console.listing import TestRow
 from whyred.console.panels.board import Board
 from whyred.console.panels.headline import Clock, Headline
 from whyred.console.panels.states import Notice
@@ -71,7 +71,7 @@ class TriageScreen(InspectingScreen):
 
     def __init__(self, session: Session, clock: Clock) -> None:
         super().__init__(session)
-        self.loaded: Loaded | None = None
+        self.loaded: Shown | None = None
         #: Why nothing could be loaded.
         self.error: WhyredError | None = None
         self._headline, self._notice = Headline(clock), Notice()
@@ -83,7 +83,7 @@ class TriageScreen(InspectingScreen):
         self._wanted: Run | None = None
 
     @property
-    def entry(self) -> Entry | None:
+    def entry(self) -> TestRow | None:
         return self.board.entry
 
     def compose(self) -> ComposeResult:
@@ -203,7 +203,7 @@ class TriageScreen(InspectingScreen):
             added = len(loaded.runs) - len(before.runs)
             self.tell(f"Reloaded: {count(added, 'new run') if added > 0 else 'no new run'}.")
 
-    def _show(self, loaded: Loaded, test: TestId | None = None) -> None:
+    def _show(self, loaded: Shown, test: TestId | None = None) -> None:
         triage = loaded.triage
         self.loaded, self.error = loaded, None
         self._headline.show(loaded)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from msgspec import Struct
 
-from whyred_triage.signals.machine import stated
-from whyred_triage.signals.record import Record
+from whyred_triage.evidence.machine import stated
+from whyred_triage.evidence.record import Record
 
 
 class Shift(Struct, frozen=True):

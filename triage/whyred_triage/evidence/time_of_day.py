@@ -7,7 +7,7 @@ from math import comb
 
 from msgspec import Struct
 
-from whyred_triage.signals.timeline import Entry
+from whyred_triage.evidence.timeline import RunResult
 
 _WINDOW_HOURS = 4
 _FEWEST_FAILURES = 3
@@ -26,7 +26,7 @@ class Bunching(Struct, frozen=True):
         return f"{self.from_hour:02}:00–{(self.from_hour + _WINDOW_HOURS) % 24:02}:00 UTC"
 
 
-def find_bunching(entries: Sequence[Entry]) -> Bunching | None:
+def find_bunching(entries: Sequence[RunResult]) -> Bunching | None:
     failed = [entry.run.started_at.hour for entry in entries if entry.outcome != "passed"]
     if len(failed) < _FEWEST_FAILURES:
         return None

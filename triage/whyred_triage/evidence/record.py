@@ -10,10 +10,10 @@ from msgspec import Struct
 from whyred_store.runs import Run
 from whyred_triage.checkout.model import Changes
 from whyred_triage.diagnosis.model import Diagnosis
+from whyred_triage.evidence.episodes import Episode, EpisodeFinder
+from whyred_triage.evidence.machine import Machines
+from whyred_triage.evidence.timeline import RunResult, Timeline
 from whyred_triage.settings import Settings
-from whyred_triage.signals.episodes import Episode, EpisodeFinder
-from whyred_triage.signals.machine import Machines
-from whyred_triage.signals.timeline import Entry, Timeline
 
 Diagnoses = Mapping[tuple[int, int], Diagnosis]
 
@@ -21,7 +21,7 @@ Diagnoses = Mapping[tuple[int, int], Diagnosis]
 class Record(Struct, frozen=True, kw_only=True, dict=True):
     timeline: Timeline
     machines: Machines
-    first_red: Entry
+    first_red: RunResult
     #: Failures with today's signature in the streak and in later re-runs, this one included.
     repeats: int
     #: The code of each run on which the test both passed and failed.
@@ -43,7 +43,7 @@ class Record(Struct, frozen=True, kw_only=True, dict=True):
     flakiness: float
 
     @property
-    def last_green(self) -> Entry | None:
+    def last_green(self) -> RunResult | None:
         return self.timeline.before[-1] if self.timeline.before else None
 
     @cached_property
@@ -87,7 +87,7 @@ class Record(Struct, frozen=True, kw_only=True, dict=True):
         return bool(self.gone_by_itself)
 
 
-def first_red(timeline: Timeline, today: Diagnosis, diagnoses: Diagnoses) -> Entry:
+def first_red(timeline: Timeline, today: Diagnosis, diagnoses: Diagnoses) -> RunResult:
     alike = (entry for entry in timeline.streak if _alike(entry, today, diagnoses))
     return next(alike, timeline.now)
 
@@ -142,9 +142,9 @@ def read_record(
     )
 
 
-def _flips(entries: Sequence[Entry], machines: Machines) -> frozenset[tuple[str, str]]:
+def _flips(entries: Sequence[RunResult], machines: Machines) -> frozenset[tuple[str, str]]:
     reds = [entry for entry in entries if entry.outcome != "passed"]
-    greens: dict[tuple[str, str], list[Entry]] = {red.run.code: [] for red in reds}
+    greens: dict[tuple[str, str], list[RunResult]] = {red.run.code: [] for red in reds}
     for entry in entries:
         if not entry.failed and entry.run.code in greens:
             greens[entry.run.code].append(entry)
@@ -155,12 +155,12 @@ def _flips(entries: Sequence[Entry], machines: Machines) -> frozenset[tuple[str,
     )
 
 
-def _alike(entry: Entry, today: Diagnosis, diagnoses: Diagnoses) -> bool:
+def _alike(entry: RunResult, today: Diagnosis, diagnoses: Diagnoses) -> bool:
     then = diagnoses.get(entry.place)
     return then is not None and then.signature == today.signature
 
 
-def _clean_greens(before: Sequence[Entry], episodes: Sequence[Episode]) -> int:
+def _clean_greens(before: Sequence[RunResult], episodes: Sequence[Episode]) -> int:
     unfixed = {episode.last for episode in episodes if episode.ending not in ("fixed", "machine")}
     if not unfixed:
         return [entry.failed for entry in before].count(False)

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from whyred_triage.checkout.model import Closeness
+from whyred_triage.evidence.co_failure import Company, target_down
+from whyred_triage.evidence.dossier import Dossier
+from whyred_triage.evidence.environment import Shift
+from whyred_triage.evidence.proximity import live
 from whyred_triage.settings import Settings
-from whyred_triage.signals.crowd import Company, target_down
-from whyred_triage.signals.dossier import Dossier
-from whyred_triage.signals.environment import Shift
-from whyred_triage.signals.proximity import live
 
 
 class Evidence(Dossier, frozen=True, eq=False, kw_only=True):

@@ -51,7 +51,7 @@ class Lead(Struct, frozen=True):
         return self.used, self.closeness + self.points + merge, -self.touch.age
 
 
-class Scales:
+class Scorer:
     def __init__(self, reach: Reach, usage: Usage) -> None:
         self._reach, self._usage = reach, usage
         self._shown = reach.shown - COMMON

@@ -11,10 +11,10 @@ from msgspec import Struct
 
 from whyred_store.runs import Run
 from whyred_triage.checkout.model import Changes, Closeness
+from whyred_triage.evidence.machine import Machines
+from whyred_triage.evidence.proximity import live
+from whyred_triage.evidence.timeline import RunResult
 from whyred_triage.settings import Settings
-from whyred_triage.signals.machine import Machines
-from whyred_triage.signals.proximity import live
-from whyred_triage.signals.timeline import Entry
 
 #: `machine`: it came and went with an overload or an environment, so the test was not at fault.
 #: `unverified`: it stopped, but git cannot say whether by a fix, or was not asked.
@@ -42,7 +42,7 @@ class EpisodeFinder(Struct, frozen=True, kw_only=True):
     ran_out_of_time: bool
     settings: Settings
 
-    def find(self, before: Sequence[Entry], side: Sequence[Entry]) -> list[Episode]:
+    def find(self, before: Sequence[RunResult], side: Sequence[RunResult]) -> list[Episode]:
         """`before` must end with a pass."""
         if not self.alike:
             return []
@@ -61,7 +61,9 @@ class EpisodeFinder(Struct, frozen=True, kw_only=True):
                 episodes.append(Episode(reds[-1].run, len(stretch), ending, lasting))
         return episodes
 
-    def _ending(self, green: Entry | None, reds: list[Entry], recovery: Entry) -> Ending:
+    def _ending(
+        self, green: RunResult | None, reds: list[RunResult], recovery: RunResult
+    ) -> Ending:
         machines = self.machines
         if self.ran_out_of_time and all(machines.saturation(red.batch) for red in reds):
             return "machine"

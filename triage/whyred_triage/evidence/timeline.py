@@ -17,7 +17,7 @@ from whyred_triage.settings import Settings
 _RECENT_OLD_RUNS = 10
 
 
-class Entry(Struct, frozen=True, gc=False):
+class RunResult(Struct, frozen=True, gc=False):
     """A run in which the test passed or failed. A skipped or absent test has none."""
 
     run: Run
@@ -51,20 +51,20 @@ class Identity(Struct, frozen=True):
 
 class Timeline(Struct, frozen=True):
     #: The window before the streak, oldest first. It ends with the last green.
-    before: Sequence[Entry]
+    before: Sequence[RunResult]
     #: The unbroken failures up to the judged one.
-    streak: Sequence[Entry]
+    streak: Sequence[RunResult]
     #: Later re-runs of the same code.
-    later: Sequence[Entry]
+    later: Sequence[RunResult]
     #: Results on other branches and machines.
-    side: Sequence[Entry]
+    side: Sequence[RunResult]
     #: More than one if several batches of the judged run have the test.
     results_in_run: int
     #: When it was first seen, unless that is known to be long enough ago.
     new_since: datetime | None
 
     @property
-    def now(self) -> Entry:
+    def now(self) -> RunResult:
         return self.streak[-1]
 
 
@@ -82,7 +82,7 @@ class TimelineReader:
     def read(self, identities: Sequence[Identity]) -> dict[Identity, Timeline]:
         """Reads back only as far as each test's streak and window need."""
         lineage = self._lineage
-        entries: dict[Identity, list[Entry]] = {}
+        entries: dict[Identity, list[RunResult]] = {}
         results: dict[int, list[Result]] = {}
         wanting, depth = list(identities), self._window + self._window // 2
         while wanting:
@@ -99,10 +99,10 @@ class TimelineReader:
             for each in identities
         }
 
-    def _enough(self, entries: list[Entry]) -> bool:
+    def _enough(self, entries: list[RunResult]) -> bool:
         return _streak_start(entries) >= self._window
 
-    def _first_seen(self, entries: Mapping[Identity, list[Entry]]) -> dict[Identity, datetime]:
+    def _first_seen(self, entries: Mapping[Identity, list[RunResult]]) -> dict[Identity, datetime]:
         seen = {each: min(e.run.started_at for e in found) for each, found in entries.items()}
         old_runs = [run for run in self._lineage.line if run.started_at <= self._old_enough]
         # Nearly every test is in the latest runs that are old enough, which spares a full scan.
@@ -121,7 +121,7 @@ class TimelineReader:
     def _assemble(
         self,
         identity: Identity,
-        entries: list[Entry],
+        entries: list[RunResult],
         results: Mapping[int, list[Result]],
         first_seen: datetime,
     ) -> Timeline:
@@ -148,9 +148,9 @@ def _index(runs: Iterable[Run]) -> _Index:
 
 def _entries(
     identity: Identity, results: Mapping[int, list[Result]], index: _Index, oldest: int = 0
-) -> list[Entry]:
+) -> list[RunResult]:
     """One entry a run. Of two results in one run, which may be unnamed legs, the worse stands."""
-    found: dict[int, Entry] = {}
+    found: dict[int, RunResult] = {}
     for key in identity.keys if index else ():
         lent = key in identity.lenders
         for batch, outcome, milliseconds in results[key]:
@@ -159,7 +159,7 @@ def _entries(
                 continue
             position, run, row = place
             seconds = None if lent or milliseconds is None else milliseconds / 1000
-            entry = Entry(
+            entry = RunResult(
                 run,
                 row,
                 "passed" if lent else outcome,
@@ -173,11 +173,11 @@ def _entries(
     return [found[position] for position in sorted(found)]
 
 
-def _gravity(entry: Entry) -> tuple[bool, bool, int]:
+def _gravity(entry: RunResult) -> tuple[bool, bool, int]:
     return entry.failed, entry.outcome == "retried", entry.batch.batch
 
 
-def _streak_start(entries: Sequence[Entry]) -> int:
+def _streak_start(entries: Sequence[RunResult]) -> int:
     start = len(entries)
     while start and entries[start - 1].failed:
         start -= 1

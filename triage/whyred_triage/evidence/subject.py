@@ -7,7 +7,7 @@ from msgspec import Struct
 from whyred_store.log.schema import FailureRow
 from whyred_triage.checkout.model import Reach
 from whyred_triage.diagnosis.model import Diagnosis
-from whyred_triage.signals.timeline import Identity
+from whyred_triage.evidence.timeline import Identity
 
 
 class Subject(Struct, frozen=True, eq=False):

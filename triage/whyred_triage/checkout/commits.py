@@ -48,7 +48,7 @@ class Stretch(Struct, frozen=True):
     gap: str = ""
 
 
-class History:
+class Commits:
     def __init__(self, git: Git, git_dir: Path) -> None:
         self._git = git
         shallow = git_dir / "shallow"

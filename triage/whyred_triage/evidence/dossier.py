@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from whyred_triage.checkout.model import Changes, Closeness, Quarantine, Suspect
-from whyred_triage.signals.environment import Surroundings
-from whyred_triage.signals.proximity import Proximity, live
-from whyred_triage.signals.record import Record
-from whyred_triage.signals.subject import Subject
+from whyred_triage.evidence.environment import Surroundings
+from whyred_triage.evidence.proximity import Proximity, live
+from whyred_triage.evidence.record import Record
+from whyred_triage.evidence.subject import Subject
 
 
 class Dossier(Subject, frozen=True, eq=False, kw_only=True):

@@ -5,11 +5,11 @@ from __future__ import annotations
 from itertools import groupby
 from statistics import median
 
+from whyred_triage.evidence.evidence import Evidence
+from whyred_triage.evidence.proximity import live
+from whyred_triage.evidence.time_of_day import find_bunching
 from whyred_triage.judgement import Signal, Sparkline
 from whyred_triage.rules import facts
-from whyred_triage.signals.clock import find_bunching
-from whyred_triage.signals.evidence import Evidence
-from whyred_triage.signals.proximity import live
 from whyred_triage.wording import count, duration, short
 
 _SLOWER_FACTOR = 2

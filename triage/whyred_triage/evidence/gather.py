@@ -15,18 +15,18 @@ from whyred_store.runs import Run
 from whyred_triage.checkout import Checkout
 from whyred_triage.diagnosis.model import Diagnosis
 from whyred_triage.diagnosis.reading import diagnose
+from whyred_triage.evidence.co_failure import Crowd
+from whyred_triage.evidence.dossier import Dossier
+from whyred_triage.evidence.environment import compare_surroundings
+from whyred_triage.evidence.evidence import Evidence
+from whyred_triage.evidence.former_ids import find_kin, is_whole_file
+from whyred_triage.evidence.machine import Machines
+from whyred_triage.evidence.proximity import between, measure_proximity
+from whyred_triage.evidence.record import read_record
+from whyred_triage.evidence.subject import Subject
+from whyred_triage.evidence.timeline import Identity, RunResult, Timeline, TimelineReader
 from whyred_triage.lineage import Lineage
 from whyred_triage.settings import Settings
-from whyred_triage.signals.crowd import Crowd
-from whyred_triage.signals.dossier import Dossier
-from whyred_triage.signals.environment import compare_surroundings
-from whyred_triage.signals.evidence import Evidence
-from whyred_triage.signals.kinship import find_kin, is_whole_file
-from whyred_triage.signals.machine import Machines
-from whyred_triage.signals.proximity import between, measure_proximity
-from whyred_triage.signals.record import read_record
-from whyred_triage.signals.subject import Subject
-from whyred_triage.signals.timeline import Entry, Identity, Timeline, TimelineReader
 
 _MOST_RUNS_SEARCHED_FOR_TIMEOUTS = 20
 
@@ -77,7 +77,7 @@ class Gatherer:
             self._diagnoses[place] = self._by_words[words]
         return self._diagnoses[place]
 
-    def _diagnose(self, entries: Iterable[Entry]) -> None:
+    def _diagnose(self, entries: Iterable[RunResult]) -> None:
         places = {entry.place for entry in entries if entry.outcome != "passed"}
         for case in self._history.errors(places - self._diagnoses.keys()).values():
             self._diagnosis(case)

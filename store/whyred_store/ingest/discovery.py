@@ -80,7 +80,7 @@ class Found:
 
 
 @dataclass
-class Survey:
+class Discovery:
     reports: list[Found] = field(default_factory=list)
     #: Folder -> its run.json and GitHub's JSON.
     descriptions: dict[Route, list[File]] = field(default_factory=dict)
@@ -182,8 +182,8 @@ class Survey:
                 self._take(File(file.path, way, member.file_size, modified), route + inner, above)
 
 
-def survey(paths: Sequence[Path]) -> Survey:
-    found = Survey()
+def discover(paths: Sequence[Path]) -> Discovery:
+    found = Discovery()
     for path in paths:
         found.add(path)
     return found

@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from whyred_store.history import History
 from whyred_store.records import TestId
 from whyred_triage.checkout import Checkout
+from whyred_triage.evidence.subject import Subject
+from whyred_triage.evidence.timeline import Identity
 from whyred_triage.lineage import Lineage
-from whyred_triage.signals.subject import Subject
-from whyred_triage.signals.timeline import Identity
 
 _RANDOM = re.compile(
     r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"  # a UUID

@@ -30,7 +30,7 @@ class _LastRed(NamedTuple):
     sighting: Sighting
 
 
-class Aftermath:
+class Recoveries:
     def __init__(self, trails: Sequence[Trail], workspace: Workspace, cache: Cache) -> None:
         self._workspace = workspace
         self._cache = cache
@@ -114,7 +114,7 @@ class Aftermath:
 
     def _nothing_changed(self, red: _LastRed, green: Run) -> bool:
         from whyred_triage.diagnosis.reading import diagnose
-        from whyred_triage.signals.proximity import between, live
+        from whyred_triage.evidence.proximity import between, live
 
         workspace, place = self._workspace, (red.sighting.key, red.sighting.batch)
         case = workspace.history.errors([place])[place]

@@ -8,10 +8,10 @@ from typing import Literal
 
 from msgspec import Struct
 
-from whyred_triage.signals.dossier import Dossier
-from whyred_triage.signals.machine import SLOW_FACTOR
-from whyred_triage.signals.proximity import live
-from whyred_triage.signals.record import Diagnoses
+from whyred_triage.evidence.dossier import Dossier
+from whyred_triage.evidence.machine import SLOW_FACTOR
+from whyred_triage.evidence.proximity import live
+from whyred_triage.evidence.record import Diagnoses
 from whyred_triage.wording import count
 
 #: In a large suite, two timeouts at once are no more than chance.

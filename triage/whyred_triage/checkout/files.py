@@ -54,7 +54,7 @@ class Contents:
         return None if data is None else data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
 
 
-class Snapshot(ABC):
+class Files(ABC):
     def __init__(self, contents: Contents, commit: str, home: str) -> None:
         self.contents = contents
         self.commit = commit
@@ -127,7 +127,7 @@ class Trees:
         return {decode(name): (sha.hex(), mode == b"40000") for mode, name, sha in entries}
 
 
-class Committed(Snapshot):
+class Committed(Files):
     def __init__(self, contents: Contents, commit: str, home: str, trees: Trees) -> None:
         super().__init__(contents, commit, home)
         self._trees = trees
@@ -140,7 +140,7 @@ class Committed(Snapshot):
         return self._trees.git.ask("ls_tree", *options, self.commit).split("\0")[:-1]
 
 
-class WorkingTree(Snapshot):
+class WorkingTree(Files):
     def __init__(self, contents: Contents, home: str, root: Path) -> None:
         super().__init__(contents, "", home)
         self._root = root

@@ -10,7 +10,7 @@ from whyred_store.history import History
 from whyred_store.log.schema import FailureRow
 from whyred_store.records import Attachment, Case
 from whyred_triage.findings.exchange import Exchange, find_exchange, without_secrets
-from whyred_triage.findings.model import Evidence, Exhibit, Finding
+from whyred_triage.findings.model import Exhibit, Exhibits, Finding
 from whyred_triage.judgement import Step
 
 _SNAPSHOT = re.compile(
@@ -36,10 +36,10 @@ def has_proof(case: Case, exchange: Exchange) -> bool:
     return bool(exchange.response) or any(map(exhibit_kind, case.attachments))
 
 
-def gather(finding: Finding, case: FailureRow, history: History) -> Evidence:
+def gather(finding: Finding, case: FailureRow, history: History) -> Exhibits:
     exchange = find_exchange(case, history.attachment)
     failure = case.failures[0]
-    return Evidence(
+    return Exhibits(
         error=_shortened(without_secrets(failure.trace or failure.message)),
         request=_shortened(exchange.request),
         response=_shortened(exchange.response),
