@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint check screenshots benchmark
+.PHONY: demo test lint check mutate screenshots benchmark
 
 demo: .venv/.has-whyred
 	$(BIN)/whyred demo
@@ -16,6 +16,9 @@ lint: .venv/.has-dev
 	$(BIN)/lint-imports
 
 check: lint test
+
+mutate: .venv/.has-mutate
+	$(BIN)/python scripts/mutate.py
 
 screenshots: .venv/.has-dev
 	$(BIN)/python scripts/screenshots.py

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -18,6 +18,7 @@ from whyred_store.runs import Run, assemble
 
 _BATCH = json.Decoder(BatchRow)
 _FAILURE = json.Decoder(FailureRow)
+_PAIRS = """(SELECT pair[1], pair[2] FROM unnest(from_json(?, '[["BIGINT"]]')) pairs(pair))"""
 
 
 class Result(NamedTuple):
@@ -120,6 +121,23 @@ class History:
             within=batches,
         )
         return {test: at.replace(tzinfo=UTC) for test, at in rows}
+
+    def next_passes(
+        self, reds: Collection[tuple[int, int]], line: Mapping[Run, int]
+    ) -> dict[tuple[int, int], int]:
+        """For each (test, position in the line), the next position at which it passed."""
+        positions = [(row.batch, at) for run, at in line.items() for row in run.batches]
+        rows = self.snapshot.query(
+            f"""SELECT test, red, min(position) FROM $results
+                JOIN {_PAIRS} reds(test, red) USING (test)
+                JOIN {_PAIRS} line(batch, position) USING (batch)
+                WHERE outcome IN ('passed', 'retried') AND position > red
+                    AND {among("test", {test for test, _ in reds})}
+                GROUP BY test, red""",
+            json.encode(list(reds)).decode(),
+            json.encode(positions).decode(),
+        )
+        return {(test, red): position for test, red, position in rows}
 
     def tests_near(self, places: Collection[str], runs: Iterable[Run]) -> list[tuple[TestId, str]]:
         """The tests, with their files, whose class name or file holds one of these texts."""

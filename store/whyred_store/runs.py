@@ -9,11 +9,16 @@ from datetime import UTC, datetime
 from functools import cached_property
 from itertools import pairwise
 from string import hexdigits
+from typing import Literal
 
 from msgspec.structs import replace
 
 from whyred_store.log.schema import BatchRow
 from whyred_store.records import Scope, unread
+
+Status = Literal["RED", "GREEN", "INCOMPLETE", "EMPTY"]
+#: Equal for runs of the very same code.
+Code = tuple[str, str]
 
 _SHORTEST_COMMIT = 7
 
@@ -56,12 +61,15 @@ class Run:
         return not self.gaps
 
     @property
-    def green(self) -> bool:
-        return self.complete and not self.failed and self.passed > 0
+    def status(self) -> Status:
+        """An incomplete run, or one in which nothing passed, is never green."""
+        if self.failed:
+            return "RED"
+        return "INCOMPLETE" if self.gaps else "GREEN" if self.passed else "EMPTY"
 
     @cached_property
-    def code(self) -> tuple[str, str]:
-        """Equal for runs of the very same code. With no commit, only attempts of a run are."""
+    def code(self) -> Code:
+        """With no commit, only the attempts of one run are known to share their code."""
         return (self.commit, self.tree) if self.commit else ("", self.id)
 
 

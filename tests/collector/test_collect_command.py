@@ -74,7 +74,7 @@ def test_a_command_that_gives_nothing_is_recorded_and_given_up(repo):
     assert (done.exit_code, done.stdout) == (2, "")
     assert "name it with --report" in done.stderr
     assert "| hello" in done.stderr
-    assert [(run.complete, run.green) for run in runs()] == [(False, False)] * 3
+    assert [run.status for run in runs()] == ["INCOMPLETE"] * 3
 
 
 @pytest.mark.parametrize(
@@ -111,5 +111,5 @@ def test_stopping_ends_the_runner_and_keeps_the_finished_runs(repo, tmp_path, mo
         collector.send_signal(number)
     assert collector.wait() == 128 + number
     assert not psutil.pid_exists(int((tmp_path / "pid").read_text()))
-    assert [(run.green, run.tree) for run in runs()] == [(True, "")]
+    assert [(run.status, run.tree) for run in runs()] == [("GREEN", "")]
     assert "Stopped. 1 run kept." in (repo.path / "collect.log").read_text()

@@ -11,12 +11,10 @@ from msgspec.structs import replace
 
 from whyred_triage import commands
 from whyred_triage.checkout.model import Closeness, Rename, Suspect
-from whyred_triage.evidence.co_failure import target_down
-from whyred_triage.evidence.evidence import Evidence
+from whyred_triage.evidence.model import Evidence
 from whyred_triage.evidence.proximity import live
-from whyred_triage.judgement import Step, Verdict
+from whyred_triage.judgement import Routing, Step, Verdict
 from whyred_triage.rules import facts
-from whyred_triage.rules.weighing import guard, may_be_its_own_load, would_wait
 from whyred_triage.wording import count, sentence, short, some, span
 
 _RUNS_TO_PROVE_A_FLAKE = 20
@@ -39,6 +37,7 @@ class Advice(Struct, frozen=True):
 
 class Adviser(Struct, frozen=True):
     evidence: Evidence
+    routing: Routing
     suspects: tuple[Suspect, ...]
     owners: tuple[str, ...]
     rename: Rename | None
@@ -55,14 +54,15 @@ class Adviser(Struct, frozen=True):
             "INSUFFICIENT_HISTORY": self._refusal,
         }[verdict]()
         evidence = self.evidence
-        if would_wait(evidence, verdict) and (reason := guard(evidence)):
-            advice = self._guarded(advice, "its usual flake", reason)
-        elif verdict in ("timeout", "flaky-known") and (reason := may_be_its_own_load(evidence)):
-            advice = self._guarded(advice, "overload", reason)
-        elif evidence.in_outage and verdict not in ("environment-drift", "INSUFFICIENT_HISTORY"):
-            advice = self._outage(advice.handoff)
-        elif evidence.overloaded and verdict == "flaky-known":
-            advice = replace(self._timeout(), handoff=advice.handoff)
+        match self.routing.reason, verdict:
+            case "guarded", _:
+                advice = self._guarded(advice, "its usual flake")
+            case "own-load", "timeout" | "flaky-known":
+                advice = self._guarded(advice, "overload")
+            case "environment", _ if evidence.in_outage and verdict != "environment-drift":
+                advice = self._outage(advice.handoff)
+            case "environment", "flaky-known":
+                advice = replace(self._timeout(), handoff=advice.handoff)
         if evidence.diagnosis.mode is None:
             step = Step(
                 "Have the runner write failure details into its report: the log is missing."
@@ -171,9 +171,8 @@ class Adviser(Struct, frozen=True):
         )
 
     def _new_flake(self) -> Advice:
-        evidence = self.evidence
         handoff = ("ai-flake-detector", "flaky-test-quarantine")
-        if would_wait(evidence, "flaky-pre-incident"):
+        if self.routing.reason == "proven-flake":
             return replace(self._proven_flake(), handoff=handoff)
         why = "It has flaked before and no change explains this, but the failure is not proven so."
         return Advice(
@@ -195,7 +194,7 @@ class Adviser(Struct, frozen=True):
             add = f"printf '%s\\n' {shlex.quote(entry)} >> {listing}"
             steps.append(Step("Mend it, or quarantine it until then and commit that:", add))
         return Advice(
-            sentence(facts.flipped(evidence) if record.flipped else facts.came_and_went(evidence)),
+            sentence(self.routing.fact),
             "flips on this code" if record.flipped else "has come and gone",
             "Mend or quarantine later",
             tuple(steps),
@@ -205,14 +204,14 @@ class Adviser(Struct, frozen=True):
         evidence = self.evidence
         handoff = ("e2e-flake-bisector",)
         hunt = self._hunt()
-        if would_wait(evidence, "flake-of-unknown-cause"):
+        if self.routing.reason == "proven-flake":
             proven = self._proven_flake()
             return replace(
                 proven,
                 steps=(*proven.steps, hunt) if hunt.command else proven.steps,
                 handoff=handoff,
             )
-        if target_down(evidence):
+        if self.routing.reason == "environment":
             return self._outage(handoff)
         streak = evidence.record.streak
         again = f", {streak} runs in a row" if streak > 1 else ""
@@ -251,14 +250,14 @@ class Adviser(Struct, frozen=True):
             tuple(dict.fromkeys(("platform-team", *handoff))),
         )
 
-    def _guarded(self, advice: Advice, likeness: str, reason: str) -> Advice:
+    def _guarded(self, advice: Advice, likeness: str) -> Advice:
         steps = [self._run_it("Re-run it once; only a real break will fail again")]
         if near := live(self.evidence.proximity.since_green):
             steps.append(Step("If it fails again, read the change:", _show(near[0])))
         unread = self.evidence.proximity.since_green.unknown
         return replace(
             advice,
-            why=f"It looks like {likeness}, but so would a real break, and {reason}.",
+            why=f"It looks like {likeness}, but so would a real break, and {self.routing.fact}.",
             brief_why="changes unknown" if unread else "but its code changed",
             brief_next="Re-run once",
             steps=tuple(steps),

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import shlex
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
-from functools import partial
+from functools import cached_property, partial
 
 from msgspec import structs
 
@@ -18,14 +18,16 @@ from whyred_triage.advice import Adviser, refusal
 from whyred_triage.checkout import Checkout
 from whyred_triage.checkout.model import Suspect
 from whyred_triage.commands import rerun_words
-from whyred_triage.evidence.evidence import Evidence
 from whyred_triage.evidence.former_ids import is_whole_file
 from whyred_triage.evidence.gather import Gatherer
+from whyred_triage.evidence.model import Evidence
 from whyred_triage.judgement import LANES, Judgement, Problem, RuleResult, Triage, Verdict
-from whyred_triage.lineage import Lineage, is_local
+from whyred_triage.lineage import Lineage, default_branch, is_local, trace_lineage
+from whyred_triage.places import Places
 from whyred_triage.problems import find_causes, form_problems, rank_suspects
 from whyred_triage.rules import apply_rules
-from whyred_triage.rules.weighing import choose_kind, choose_lane, too_flaky_to_file, weigh
+from whyred_triage.rules.confidence import rate_confidence
+from whyred_triage.rules.lanes import choose_kind, route, too_flaky_to_file
 from whyred_triage.settings import Settings
 from whyred_triage.signals import signals, sparkline
 from whyred_triage.wording import count, short
@@ -34,15 +36,31 @@ _MOST_SUSPECTS = 10
 _SHARP_DROP = 0.8
 
 
+@dataclass(frozen=True)
 class Judge:
-    def __init__(self, history: History, checkout: Checkout, settings: Settings) -> None:
-        self._history = history
-        self._checkout = checkout
-        self._gatherer = Gatherer(history, checkout, settings)
+    history: History
+    checkout: Checkout
+    places: Places
+    settings: Settings
+    #: Told each step by name.
+    on_step: Callable[[str], None]
 
-    def judge(self, lineage: Lineage) -> Triage:
-        run = lineage.run
-        cases = self._history.failures(run)
+    @cached_property
+    def default_branch(self) -> str:
+        runs = self.history.runs
+        branches = {run.branch for run in runs} - {""}
+        in_git = self.checkout.default_branch if len(branches) > 1 else ""
+        return default_branch(runs, self.settings.default_branch, in_git)
+
+    @cached_property
+    def _gatherer(self) -> Gatherer:
+        return Gatherer(self.history, self.checkout, self.settings)
+
+    def judge(self, run: Run, *, hindsight: bool) -> Triage:
+        """With `hindsight`, later re-runs of the run's commit count."""
+        self.on_step(f"Judging run {run.label}")
+        lineage = trace_lineage(run, self.history.runs, self.default_branch, hindsight=hindsight)
+        cases = self.history.failures(run)
         failed = {case.key: case for case in cases if case.outcome == "failed"}
         evidence = self._gatherer.gather(lineage, list(failed.values())) if failed else []
         outcomes = {each: apply_rules(each) for each in evidence}
@@ -70,7 +88,7 @@ class Judge:
         problem: str,
     ) -> Judgement:
         case, diagnosis, reach = evidence.case, evidence.diagnosis, evidence.reach
-        record, checkout = evidence.record, self._checkout
+        record, checkout = evidence.record, self.checkout
         culprit = suspects[0] if verdict == "defect" and suspects else None
         rename = checkout.stale(reach, culprit, case, diagnosis) if culprit else None
         owners = culprit.owners if culprit and not rename else ()
@@ -82,13 +100,14 @@ class Judge:
         whole_file = is_whole_file(evidence) and not has_run
         rerun = rerun_words(case, self._runner(evidence), reach.test_file, whole_file=whole_file)
         kind = choose_kind(evidence, verdict, stale=rename is not None)
-        confidence, doubts = weigh(evidence, verdict)
-        advice = Adviser(evidence, suspects, owners, rename, rerun).advise(verdict)
+        confidence, doubts = rate_confidence(evidence, verdict)
+        routing = route(evidence, verdict)
+        advice = Adviser(evidence, routing, suspects, owners, rename, rerun).advise(verdict)
         return Judgement(
             test=str(case.test),
             verdict=verdict,
             confidence=confidence,
-            lane=choose_lane(evidence, verdict, kind),
+            routing=routing,
             kind=kind,
             problem=problem,
             why=advice.why,
@@ -126,10 +145,10 @@ class Judge:
         if problem.verdict != "defect" or not problem.lead.suspects or not run.commit:
             return problem
         files = problem.lead.suspects[0].files
-        return replace(problem, touched_since=self._checkout.touched_after(run.commit, files))
+        return replace(problem, touched_since=self.checkout.touched_after(run.commit, files))
 
     def _warnings(self, lineage: Lineage, cases: Sequence[FailureRow]) -> list[str]:
-        run, previous, checkout = lineage.run, lineage.previous, self._checkout
+        run, previous, checkout = lineage.run, lineage.previous, self.checkout
         warnings = list(run.gaps)
         if len(cases) < run.failed:
             warnings.append(f"{count(run.failed - len(cases), 'failure')} could not be read.")

@@ -28,9 +28,12 @@ Verdict = Literal[
 ]
 Confidence = Literal["high", "medium", "low"]
 Lane = Literal["needs-you", "hand-off", "can-wait"]
+#: The row of the lanes' table that held.
+Reason = Literal["verdict", "guarded", "proven-flake", "own-load", "environment", "unproven"]
 Kind = Literal["REAL_BUG", "STALE_TEST", "ENVIRONMENT_ISSUE"]
 State = Literal["met", "unmet", "unknown"]
 
+FLAKES: tuple[Verdict, ...] = ("flaky-known", "flaky-pre-incident")
 LANES: tuple[Lane, ...] = ("needs-you", "hand-off", "can-wait")
 LANE_TITLES: dict[Lane, str] = {
     "needs-you": "NEEDS YOU",
@@ -68,6 +71,14 @@ class RuleResult(Struct, frozen=True):
     @property
     def holds(self) -> bool:
         return all(condition.state == "met" for condition in self.conditions)
+
+
+class Routing(Struct, frozen=True):
+    """Who must act, and why."""
+
+    lane: Lane
+    reason: Reason
+    fact: str
 
 
 class Signal(Struct, frozen=True):
@@ -133,7 +144,7 @@ class Judgement:
     test: str
     verdict: Verdict
     confidence: Confidence | None
-    lane: Lane
+    routing: Routing
     kind: Kind | None
     #: The id of the problem that it belongs to.
     problem: str
@@ -187,6 +198,10 @@ class Judgement:
     def history(self) -> tuple[Point, ...]:
         """Oldest first, ending with the judged run and any later re-runs."""
         return self.make_sparkline().points()
+
+    @property
+    def lane(self) -> Lane:
+        return self.routing.lane
 
     @property
     def classname(self) -> str:

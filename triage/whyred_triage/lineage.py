@@ -84,6 +84,11 @@ def in_code_order(runs: Iterable[Run], ranked_by: Iterable[Run]) -> list[Run]:
     return sorted((run for run in runs if run.code in rank), key=lambda run: rank[run.code])
 
 
+def runs_of(runs: Iterable[Run], default: str, suite: str | None, branch: str | None) -> list[Run]:
+    """None stands for any suite or branch. A run that names no branch is of the default one."""
+    return [r for r in runs if suite in (None, r.suite) and branch in (None, r.branch or default)]
+
+
 def choose_run(
     runs: Sequence[Run],
     offered: Sequence[Run],
@@ -94,11 +99,7 @@ def choose_run(
     branch: str | None = None,
 ) -> Run:
     """The run asked for; else the newest offered; else the default branch's newest full run."""
-    fitting = [
-        run
-        for run in (runs if run_id or not offered else offered)
-        if suite in (None, run.suite) and branch in (None, run.branch or default)
-    ]
+    fitting = runs_of(runs if run_id or not offered else offered, default, suite, branch)
     if run_id:
         return _by_id(fitting, run_id)
     if not fitting:

@@ -9,7 +9,7 @@ from hashlib import sha256
 from msgspec import Struct
 
 from whyred_triage.checkout.model import Suspect
-from whyred_triage.evidence.evidence import Evidence
+from whyred_triage.evidence.model import Evidence
 from whyred_triage.evidence.proximity import live
 from whyred_triage.judgement import LANES, VERDICT_WORDS, Judgement, Problem, Verdict
 from whyred_triage.wording import short

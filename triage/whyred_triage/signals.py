@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import groupby
 from statistics import median
 
-from whyred_triage.evidence.evidence import Evidence
+from whyred_triage.evidence.model import Evidence
 from whyred_triage.evidence.proximity import live
 from whyred_triage.evidence.time_of_day import find_bunching
 from whyred_triage.judgement import Signal, Sparkline
@@ -30,7 +30,7 @@ def signals(evidence: Evidence, owners: tuple[str, ...]) -> tuple[Signal, ...]:
 
 def sparkline(evidence: Evidence) -> Sparkline:
     record = evidence.record
-    entries = [*record.timeline.before, *record.timeline.streak, *record.timeline.later]
+    entries = record.timeline.own
     shown = entries[-evidence.settings.window_runs :]
     reds = [at for at, entry in enumerate(shown) if entry.outcome != "passed"]
     changes = record.machines.changes
@@ -38,7 +38,7 @@ def sparkline(evidence: Evidence) -> Sparkline:
         runs=[entry.run for entry in shown],
         outcomes=[entry.outcome for entry in shown],
         seconds=[entry.seconds for entry in shown],
-        flips={at for at in reds if shown[at].run.code in record.flips},
+        flips={at for at in reds if shown[at].run.code in record.strict_flips},
         first_red=record.first_red.run,
         new_environments={at for at, e in enumerate(shown) if at and e.batch.batch in changes},
     )
@@ -56,7 +56,7 @@ def _mode(evidence: Evidence) -> Signal:
 
 def _reproducibility(evidence: Evidence) -> Signal:
     record, timeline = evidence.record, evidence.record.timeline
-    entries = [*timeline.before, *timeline.streak, *timeline.later]
+    entries = timeline.own
     window = entries[-evidence.settings.window_runs :]
     failed = sum(entry.failed for entry in window)
     longest = max(len(list(run)) for red, run in groupby(e.failed for e in entries) if red)
@@ -69,8 +69,8 @@ def _reproducibility(evidence: Evidence) -> Signal:
         failures = record.failures_here + 1
         runs = failures + record.passes_here
         parts.append(f"failed {failures} of {runs} on {facts.this_code(evidence)}")
-    if record.flips:
-        parts.append(f"flipped on {count(len(record.flips), 'commit')}")
+    if record.strict_flips:
+        parts.append(f"flipped on {count(len(record.strict_flips), 'commit')}")
     if record.flakiness:
         parts.append(f"{record.flakiness:.0%} flaky lately")
     if usual and lately and lately >= max(_SLOWER_FACTOR * usual, _SLOWER_FROM_SECONDS):
@@ -82,7 +82,7 @@ def _reproducibility(evidence: Evidence) -> Signal:
         "longest_streak": longest,
         "first_red_run": record.first_red.run.id,
         "first_red_commit": record.first_red.run.commit,
-        "flips": len(record.flips),
+        "flips": len(record.strict_flips),
         "reruns_passed": record.passes_here,
         "reruns_failed": record.failures_here,
         "come_and_gone": record.come_and_gone,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -16,7 +16,7 @@ from whyred_store.history import History
 from whyred_store.records import RunFacts
 from whyred_store.runs import Run
 from whyred_triage.judgement import Triage
-from whyred_triage.lineage import choose_run, default_branch, trace_lineage
+from whyred_triage.lineage import choose_run, runs_of
 from whyred_triage.places import find_places
 from whyred_triage.wording import some
 
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from whyred_triage.checkout import Checkout
     from whyred_triage.findings import Findings
     from whyred_triage.flaky import FlakyTest
+    from whyred_triage.flaky.proposal import Proposal
     from whyred_triage.judge import Judge
 
 StrPath = str | os.PathLike[str]
@@ -110,7 +111,7 @@ class Workspace:
         chosen = choose_run(
             self.history.runs,
             self._offered,
-            self.default_branch,
+            self._judge.default_branch,
             run_id=run,
             suite=suite,
             branch=branch,
@@ -119,9 +120,8 @@ class Workspace:
 
     def replay(self, *, suite: str | None = None, branch: str | None = None) -> Iterator[Triage]:
         """Judge every run, oldest first, each on what was known that day."""
-        for run in self.history.runs:
-            if suite in (None, run.suite) and branch in (None, run.branch or self.default_branch):
-                yield self.judge(run, hindsight=False)
+        for run in runs_of(self.history.runs, self._judge.default_branch, suite, branch):
+            yield self.judge(run, hindsight=False)
 
     def flaky(
         self, *, threshold: float = 0.0, suite: str | None = None, branch: str | None = None
@@ -129,19 +129,24 @@ class Workspace:
         """The tests that flipped, by fail rate."""
         from whyred_triage.flaky import find_flaky
 
-        return find_flaky(self, threshold=threshold, suite=suite, branch=branch)
+        return find_flaky(
+            self.history, self.settings, threshold=threshold, suite=suite, branch=branch
+        )
+
+    def propose(self, tests: Sequence[FlakyTest]) -> Proposal:
+        from whyred_triage.flaky.proposal import propose
+
+        return propose(self._judge, tests)
 
     def findings(self) -> Findings:
         """The real bugs of the history, each once."""
         from whyred_triage.findings import Findings
 
-        return Findings(self)
+        return Findings(self._judge)
 
     def judge(self, run: Run, *, hindsight: bool) -> Triage:
         """With `hindsight`, later re-runs of the run's commit count."""
-        self._options.on_step(f"Judging run {run.label}")
-        lineage = trace_lineage(run, self.history.runs, self.default_branch, hindsight=hindsight)
-        triage = self._judge.judge(lineage)
+        triage = self._judge.judge(run, hindsight=hindsight)
         # A gap repeats the start of the warning that was given as its report was read.
         told = self.warnings
         news = [text for text in triage.warnings if not any(t.startswith(text) for t in told)]
@@ -154,17 +159,10 @@ class Workspace:
         return Checkout(self.places.repo, self.settings)
 
     @cached_property
-    def default_branch(self) -> str:
-        runs = self.history.runs
-        branches = {run.branch for run in runs} - {""}
-        in_git = self.checkout.default_branch if len(branches) > 1 else ""
-        return default_branch(runs, self.settings.default_branch, in_git)
-
-    @cached_property
     def _judge(self) -> Judge:
         from whyred_triage.judge import Judge
 
-        return Judge(self.history, self.checkout, self.settings)
+        return Judge(self.history, self.checkout, self.places, self.settings, self._options.on_step)
 
     def _plan(self, paths: list[Path]) -> Plan:
         from whyred_store.ingest import plan

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from whyred.output import columns
 from whyred_triage.judgement import LANE_TITLES, LANES, VERDICT_WORDS, Judgement, Problem, Triage
-from whyred_triage.render.headline import headline, run_line, status, still_red
+from whyred_triage.render.headline import headline, run_line, still_red
 from whyred_triage.wording import count, short, some
 
 _MOST_TESTS = 8
 
 
 def run_table(triage: Triage) -> str:
-    lines = [f"{status(triage.run)}  {headline(triage)}", run_line(triage.run)]
+    lines = [f"{triage.run.status}  {headline(triage)}", run_line(triage.run)]
     for lane in LANES:
         numbered = [(n, p) for n, p in enumerate(triage.problems, 1) if p.lane == lane]
         if numbered:

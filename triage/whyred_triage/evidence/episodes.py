@@ -9,7 +9,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from whyred_store.runs import Run
+from whyred_store.runs import Code, Run
 from whyred_triage.checkout.model import Changes, Closeness
 from whyred_triage.evidence.machine import Machines
 from whyred_triage.evidence.proximity import live
@@ -18,9 +18,20 @@ from whyred_triage.settings import Settings
 
 #: `machine`: it came and went with an overload or an environment, so the test was not at fault.
 #: `unverified`: it stopped, but git cannot say whether by a fix, or was not asked.
-Ending = Literal["flipped", "recovered", "fixed", "machine", "unverified"]
+Ending = Literal["flipped", "recovered", "cured", "machine", "unverified"]
+Cure = Literal["unknown", "near", "far", "none"]
+_ENDINGS: dict[Cure, Ending] = {"unknown": "unverified", "near": "cured", "none": "recovered"}
+
 #: Many failures in an afternoon of re-runs are a flake's bad luck, and no breakage.
 _LASTING_FROM = timedelta(days=1)
+
+
+def cure(changes: Changes, red: Run, green: Run) -> Cure:
+    """How near to the test the changes between a failure and the next pass came."""
+    # No commit between different ones means that an ancestor ran, which proves nothing.
+    if changes.unknown or (red.commit and green.commit and not changes.commits):
+        return "unknown"
+    return "near" if live(changes, Closeness.DIRECT) else "far" if live(changes) else "none"
 
 
 class Episode(Struct, frozen=True):
@@ -36,7 +47,7 @@ class Episode(Struct, frozen=True):
 class EpisodeFinder(Struct, frozen=True, kw_only=True):
     #: The places of the failures that have today's signature.
     alike: Collection[tuple[int, int]]
-    flips: Collection[tuple[str, str]]
+    strict_flips: Collection[Code]
     compare: Callable[[Run, Run], Changes]
     machines: Machines
     ran_out_of_time: bool
@@ -49,7 +60,7 @@ class EpisodeFinder(Struct, frozen=True, kw_only=True):
         episodes = [
             Episode(entry.run, 1, "flipped")
             for entry in (*side, *(entry for entry in before if not entry.failed))
-            if entry.place in self.alike and entry.run.code in self.flips
+            if entry.place in self.alike and entry.run.code in self.strict_flips
         ]
         stretches = [list(group) for _, group in groupby(before, lambda entry: entry.failed)]
         for index, stretch in enumerate(stretches):
@@ -70,21 +81,19 @@ class EpisodeFinder(Struct, frozen=True, kw_only=True):
         came_with_it = green is not None and machines.differ(green.batch, reds[0].batch)
         if came_with_it and machines.differ(reds[-1].batch, recovery.batch):
             return "machine"
-        if any(red.run.code in self.flips for red in reds):
+        if any(red.run.code in self.strict_flips for red in reds):
             return "flipped"
         return self._by_commits(green.run if green else None, [r.run for r in reds], recovery.run)
 
     def _by_commits(self, green: Run | None, reds: list[Run], recovery: Run) -> Ending:
-        cure = self.compare(reds[-1], recovery)
-        # No commit between different ones means that an ancestor ran, which proves nothing.
-        if cure.unknown or (reds[-1].commit and recovery.commit and not cure.commits):
-            return "unverified"
-        if live(cure, Closeness.DIRECT):
-            return "fixed"
+        changes = self.compare(reds[-1], recovery)
+        found = cure(changes, reds[-1], recovery)
+        if found != "far":
+            return _ENDINGS[found]
         # A bug further away came with a change and went with one: to the same file, or after
         # more failures than a flake has.
-        mended = {file for suspect in live(cure) for file in suspect.files}
+        mended = {file for suspect in live(changes) for file in suspect.files}
         onset = live(self.compare(green, reds[0])) if mended and green else []
         outlasted = len(reds) > self.settings.plausible_streak
         is_fix = any(outlasted or mended.intersection(suspect.files) for suspect in onset)
-        return "fixed" if is_fix else "recovered"
+        return "cured" if is_fix else "recovered"

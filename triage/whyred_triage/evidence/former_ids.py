@@ -6,12 +6,10 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from msgspec.structs import replace
-
 from whyred_store.history import History
 from whyred_store.records import TestId
 from whyred_triage.checkout import Checkout
-from whyred_triage.evidence.subject import Subject
+from whyred_triage.evidence.model import FailedTest
 from whyred_triage.evidence.timeline import Identity
 from whyred_triage.lineage import Lineage
 
@@ -27,36 +25,36 @@ _RANDOM = re.compile(
 _MOST_LENDERS = 20
 
 
-def is_whole_file(subject: Subject) -> bool:
+def is_whole_file(failure: FailedTest) -> bool:
     """Whether the entry stands for a file or package, and so exists only when that fails."""
-    case = subject.case
+    case = failure.case
     named_for_it = case.name in (case.classname, case.file, "TestMain") or not case.classname
-    return subject.diagnosis.load_error or named_for_it
+    return failure.diagnosis.load_error or named_for_it
 
 
-def find_kin(
-    subjects: Sequence[Subject], history: History, lineage: Lineage, checkout: Checkout
-) -> dict[Subject, Identity]:
+def find_former_ids(
+    failures: Sequence[FailedTest], history: History, lineage: Lineage, checkout: Checkout
+) -> dict[FailedTest, Identity]:
     """Identities with more ids, for those of these tests that have any."""
-    places = {subject: _places(subject) for subject in subjects}
+    places = {failure: _places(failure) for failure in failures}
     wanted = set().union(*places.values())
     known = history.tests_near(wanted, lineage.line) if wanted else []
     by_mask = defaultdict(list)
     for test, _ in known:
         by_mask[_masked(test)].append(test)
     found = {}
-    for subject in subjects:
-        own = subject.case.test
-        former = checkout.former_ids(lineage.run.commit, subject.case, subject.reach)
+    for failure in failures:
+        own = failure.case.test
+        former = checkout.former_ids(lineage.run.commit, failure.case, failure.reach)
         twins = by_mask[_masked(own)] if _masked(own) != own else []
         aliases = sorted({*former, *_one_offs(twins, own, history, lineage)} - {own})
-        lenders = _tests_in(places[subject], own, known) if is_whole_file(subject) else []
-        if not lenders and subject.diagnosis.load_error:
-            lenders = _vanished_with(subject, history, lineage, checkout)
+        lenders = _tests_in(places[failure], own, known) if is_whole_file(failure) else []
+        if not lenders and failure.diagnosis.load_error:
+            lenders = _vanished_with(failure, history, lineage, checkout)
         lenders = lenders[:: len(lenders) // _MOST_LENDERS + 1]
         if aliases or lenders:
-            found[subject] = replace(
-                subject.identity,
+            found[failure] = Identity(
+                failure.case.key,
                 aliases=tuple(test.key for test in aliases),
                 lenders=tuple(test.key for test in lenders),
             )
@@ -80,13 +78,13 @@ def _one_offs(twins: list[TestId], own: TestId, history: History, lineage: Linea
     ]
 
 
-def _places(subject: Subject) -> set[str]:
-    case = subject.case
-    if is_whole_file(subject):
-        files = {case.file, subject.reach.test_file}
+def _places(failure: FailedTest) -> set[str]:
+    case = failure.case
+    if is_whole_file(failure):
+        files = {case.file, failure.reach.test_file}
         modules = {file.rpartition(".")[0].replace("/", ".") for file in files}
         # Where the name is the file, the class name is a label that all such errors share.
-        named = "/" in case.name or subject.reach.test_file.endswith(case.name)
+        named = "/" in case.name or failure.reach.test_file.endswith(case.name)
         return {"" if named else case.classname, case.name, *files, *modules} - {"", "TestMain"}
     return {case.classname} if _RANDOM.search(case.name) else set()
 
@@ -104,22 +102,22 @@ def _tests_in(places: set[str], own: TestId, known: list[tuple[TestId, str]]) ->
 
 
 def _vanished_with(
-    subject: Subject, history: History, lineage: Lineage, checkout: Checkout
+    failure: FailedTest, history: History, lineage: Lineage, checkout: Checkout
 ) -> list[TestId]:
     """Where reports name no files: the tests that went missing when this file stopped loading."""
-    key = subject.case.key
+    key = failure.case.key
     red = {result.batch for result in history.results([key], lineage.line)[key]}
     loaded = [
         run
         for run in lineage.line
         if run.coverage == "full" and red.isdisjoint(row.batch for row in run.batches)
     ]
-    source = checkout.source(lineage.run.commit, subject.reach.test_file)
+    source = checkout.source(lineage.run.commit, failure.reach.test_file)
     if not loaded or not source:
         return []
     return sorted(
         test
         for test in history.vanished(loaded[-1], lineage.run)
-        if test.variant == subject.case.variant
+        if test.variant == failure.case.variant
         if all(word in source for word in re.findall(r"[^\W\d]{3,}", test.name))
     )

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from functools import partial
 
-from msgspec.structs import asdict
+from msgspec.structs import replace
 
 from whyred_store.history import History
 from whyred_store.log.schema import FailureRow
@@ -15,15 +15,13 @@ from whyred_store.runs import Run
 from whyred_triage.checkout import Checkout
 from whyred_triage.diagnosis.model import Diagnosis
 from whyred_triage.diagnosis.reading import diagnose
-from whyred_triage.evidence.co_failure import Crowd
-from whyred_triage.evidence.dossier import Dossier
+from whyred_triage.evidence.co_failure import CoFailures
 from whyred_triage.evidence.environment import compare_surroundings
-from whyred_triage.evidence.evidence import Evidence
-from whyred_triage.evidence.former_ids import find_kin, is_whole_file
+from whyred_triage.evidence.former_ids import find_former_ids, is_whole_file
 from whyred_triage.evidence.machine import Machines
+from whyred_triage.evidence.model import Evidence, FailedTest
 from whyred_triage.evidence.proximity import between, measure_proximity
 from whyred_triage.evidence.record import read_record
-from whyred_triage.evidence.subject import Subject
 from whyred_triage.evidence.timeline import Identity, RunResult, Timeline, TimelineReader
 from whyred_triage.lineage import Lineage
 from whyred_triage.settings import Settings
@@ -49,23 +47,16 @@ class Gatherer:
         # DuckDB reads the history on another core, while the logs and the code are read here.
         with ThreadPoolExecutor(1) as beside:
             reading = beside.submit(reader.read, [Identity(case.key) for case in cases])
-            subjects = [self._subject(lineage.run, case) for case in cases]
-        timelines = self._with_kin(lineage, subjects, reader, reading.result())
-        self._diagnose(
-            entry
-            for timeline in timelines
-            for entry in (*timeline.before, *timeline.streak, *timeline.later, *timeline.side)
-        )
-        dossiers = list(map(self._dossier, subjects, timelines))
-        crowd = Crowd(dossiers, self._diagnoses, partial(self._earlier_timeout, lineage))
-        return [
-            Evidence(**asdict(dossier), company=crowd.around(dossier), settings=self._settings)
-            for dossier in dossiers
-        ]
+            failures = [self._failed_test(lineage.run, case) for case in cases]
+        timelines = self._with_former_ids(lineage, failures, reader, reading.result())
+        self._diagnose(each for timeline in timelines for each in timeline.everything)
+        alone = list(map(self._evidence, failures, timelines))
+        others = CoFailures(alone, self._diagnoses, partial(self._earlier_timeout, lineage))
+        return [replace(each, company=others.around(each)) for each in alone]
 
-    def _subject(self, run: Run, case: FailureRow) -> Subject:
+    def _failed_test(self, run: Run, case: FailureRow) -> FailedTest:
         diagnosis = self._diagnosis(case)
-        return Subject(case, diagnosis, self._checkout.reach(run.commit, case, diagnosis))
+        return FailedTest(case, diagnosis, self._checkout.reach(run.commit, case, diagnosis))
 
     def _diagnosis(self, case: FailureRow) -> Diagnosis:
         place = case.key, case.batch
@@ -82,78 +73,81 @@ class Gatherer:
         for case in self._history.errors(places - self._diagnoses.keys()).values():
             self._diagnosis(case)
 
-    def _with_kin(
+    def _with_former_ids(
         self,
         lineage: Lineage,
-        subjects: Sequence[Subject],
+        failures: Sequence[FailedTest],
         reader: TimelineReader,
         timelines: dict[Identity, Timeline],
     ) -> list[Timeline]:
-        identities = {subject: subject.identity for subject in subjects}
+        identities = {each: Identity(each.case.key) for each in failures}
         if len(lineage.line) > 1:
             orphans = [
-                s for s in subjects if self._lacks_history(s, timelines[s.identity], lineage)
+                s for s in failures if self._lacks_history(s, timelines[identities[s]], lineage)
             ]
-            kin = find_kin(orphans, self._history, lineage, self._checkout)
-            timelines |= reader.read(list(kin.values()))
-            identities |= kin
-        return [timelines[identities[subject]] for subject in subjects]
+            former = find_former_ids(orphans, self._history, lineage, self._checkout)
+            timelines |= reader.read(list(former.values()))
+            identities |= former
+        return [timelines[identities[failure]] for failure in failures]
 
-    def _lacks_history(self, subject: Subject, timeline: Timeline, lineage: Lineage) -> bool:
+    def _lacks_history(self, failure: FailedTest, timeline: Timeline, lineage: Lineage) -> bool:
         own = len(timeline.before) + len(timeline.streak)
         brief = len(timeline.before) < self._settings.clean_greens and own < len(lineage.line)
         return (
             timeline.new_since is not None
             or brief
-            or (is_whole_file(subject) and not timeline.before)
+            or (is_whole_file(failure) and not timeline.before)
         )
 
-    def _dossier(self, subject: Subject, timeline: Timeline) -> Dossier:
+    def _evidence(self, failure: FailedTest, timeline: Timeline) -> Evidence:
         checkout, run = self._checkout, timeline.now.run
-        compare = partial(between, checkout, subject.reach)
+        compare = partial(between, checkout, failure.reach)
         record = read_record(
             timeline,
-            subject.diagnosis,
+            failure.diagnosis,
             self._diagnoses,
             compare,
             self._machines(timeline),
             self._settings,
         )
         green = record.last_green.run if record.last_green else None
-        quarantine = checkout.quarantine(run.commit, subject.case, subject.reach)
-        return Dossier(
-            **asdict(subject),
+        quarantine = checkout.quarantine(run.commit, failure.case, failure.reach)
+        return Evidence(
+            failure.case,
+            failure.diagnosis,
+            failure.reach,
+            settings=self._settings,
             record=record,
             proximity=measure_proximity(
                 checkout,
-                subject.reach,
+                failure.reach,
                 (green, record.first_red.run, run),
                 days=self._settings.history_days,
-                missing=subject.diagnosis.missing,
+                missing=failure.diagnosis.missing,
             ),
             surroundings=compare_surroundings(record),
             quarantine=quarantine,
             newly_quarantined=quarantine is not None
             and green is not None
             and bool(checkout.resolve(green.commit))
-            and checkout.quarantine(green.commit, subject.case, subject.reach) is None,
+            and checkout.quarantine(green.commit, failure.case, failure.reach) is None,
         )
 
     def _machines(self, timeline: Timeline) -> Machines:
-        batches = [entry.batch for entry in (*timeline.before, *timeline.streak, *timeline.later)]
+        batches = [entry.batch for entry in timeline.own]
         fresh = Machines(batches, self._settings.overload_percent)
         return self._shared_machines.setdefault(tuple(row.batch for row in batches), fresh)
 
-    def _earlier_timeout(self, lineage: Lineage, dossier: Dossier) -> str:
+    def _earlier_timeout(self, lineage: Lineage, failure: Evidence) -> str:
         """An unrelated test that timed out before this one's streak, within the days that count."""
         since = lineage.run.started_at - timedelta(days=self._settings.history_days)
-        until = dossier.record.timeline.streak[0].run.started_at
+        until = failure.record.timeline.streak[0].run.started_at
         runs = [run for run in lineage.line if run.failed and since <= run.started_at < until]
         for run in reversed(runs[-_MOST_RUNS_SEARCHED_FOR_TIMEOUTS:]):
             if run not in self._timeouts:
                 cases = self._history.failures(run)
                 self._timeouts[run] = [c for c in cases if self._diagnosis(c).mode == "timeout"]
             for case in self._timeouts[run]:
-                if case.classname != dossier.case.classname:
+                if case.classname != failure.case.classname:
                     return f"{case.name} timed out in run {run.label}"
         return ""

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 from msgspec import Struct
 
-from whyred_store.runs import Run
+from whyred_store.runs import Code, Run
 from whyred_triage.checkout.model import Changes
 from whyred_triage.diagnosis.model import Diagnosis
 from whyred_triage.evidence.episodes import Episode, EpisodeFinder
+from whyred_triage.evidence.flips import flipped_code, is_flip, is_strict_flip
 from whyred_triage.evidence.machine import Machines
 from whyred_triage.evidence.timeline import RunResult, Timeline
 from whyred_triage.settings import Settings
@@ -24,19 +25,18 @@ class Record(Struct, frozen=True, kw_only=True, dict=True):
     first_red: RunResult
     #: Failures with today's signature in the streak and in later re-runs, this one included.
     repeats: int
-    #: The code of each run on which the test both passed and failed.
-    flips: frozenset[tuple[str, str]]
+    strict_flips: frozenset[Code]
     #: Other results on the judged run's code and environment.
     passes_here: int
     failures_here: int
-    #: It passed on this code in another environment, which is no flip.
+    #: It passed on this code in another environment, which is no strict flip.
     passed_elsewhere: bool
     #: It passed on a developer's machine, which clears no bug that only CI shows.
     passed_locally: bool
     episodes: Sequence[Episode]
     #: An earlier failure had the very same message, compared values and all.
     same_words: bool
-    #: Passes before the first red, back to an unfixed failure with today's signature.
+    #: Passes before the first red, back to an uncured failure with today's signature.
     clean_greens: int
     #: The share of the window's runs that failed, and of the latest that failed or were retried.
     fail_rate: float
@@ -65,6 +65,7 @@ class Record(Struct, frozen=True, kw_only=True, dict=True):
 
     @property
     def flipped(self) -> bool:
+        """This very failure is one half of a strict flip."""
         return self.passes_here > 0
 
     @property
@@ -87,11 +88,6 @@ class Record(Struct, frozen=True, kw_only=True, dict=True):
         return bool(self.gone_by_itself)
 
 
-def first_red(timeline: Timeline, today: Diagnosis, diagnoses: Diagnoses) -> RunResult:
-    alike = (entry for entry in timeline.streak if _alike(entry, today, diagnoses))
-    return next(alike, timeline.now)
-
-
 def read_record(
     timeline: Timeline,
     today: Diagnosis,
@@ -101,11 +97,10 @@ def read_record(
     settings: Settings,
 ) -> Record:
     before, now = timeline.before, timeline.now
-    everything = [*before, *timeline.streak, *timeline.later, *timeline.side]
-    flips = _flips(everything, machines)
+    everything, strict = timeline.everything, partial(is_strict_flip, machines)
+    flips = flipped_code(everything, strict)
     same_code = [e for e in everything if e.run.code == now.run.code and e is not now]
-    here = [entry for entry in same_code if not machines.differ(entry.batch, now.batch)]
-    elsewhere = [e for e in same_code if not e.failed and machines.differ(e.batch, now.batch)]
+    elsewhere = [e for e in same_code if is_flip(now, e) and not strict(now, e)]
     # A message that says nothing of the cause may not excuse a failure by having been seen.
     same = {
         entry.place
@@ -114,7 +109,7 @@ def read_record(
     }
     episodes = EpisodeFinder(
         alike=same,
-        flips=flips,
+        strict_flips=flips,
         compare=compare,
         machines=machines,
         ran_out_of_time=today.ran_out_of_time,
@@ -124,14 +119,14 @@ def read_record(
     return Record(
         timeline=timeline,
         machines=machines,
-        first_red=first_red(timeline, today, diagnoses),
+        first_red=next((e for e in timeline.streak if _alike(e, today, diagnoses)), now),
         repeats=sum(
             entry.failed and (entry is now or _alike(entry, today, diagnoses))
             for entry in (*timeline.streak, *timeline.later)
         ),
-        flips=flips,
-        passes_here=sum(not entry.failed for entry in here),
-        failures_here=sum(entry.failed for entry in here),
+        strict_flips=flips,
+        passes_here=sum(strict(now, entry) for entry in same_code),
+        failures_here=sum(e.failed and not machines.differ(e.batch, now.batch) for e in same_code),
         passed_elsewhere=any(entry.batch.is_local == now.batch.is_local for entry in elsewhere),
         passed_locally=any(entry.batch.is_local and not now.batch.is_local for entry in elsewhere),
         episodes=episodes,
@@ -142,31 +137,18 @@ def read_record(
     )
 
 
-def _flips(entries: Sequence[RunResult], machines: Machines) -> frozenset[tuple[str, str]]:
-    reds = [entry for entry in entries if entry.outcome != "passed"]
-    greens: dict[tuple[str, str], list[RunResult]] = {red.run.code: [] for red in reds}
-    for entry in entries:
-        if not entry.failed and entry.run.code in greens:
-            greens[entry.run.code].append(entry)
-    return frozenset(
-        red.run.code
-        for red in reds
-        if any(not machines.differ(green.batch, red.batch) for green in greens[red.run.code])
-    )
-
-
 def _alike(entry: RunResult, today: Diagnosis, diagnoses: Diagnoses) -> bool:
     then = diagnoses.get(entry.place)
     return then is not None and then.signature == today.signature
 
 
 def _clean_greens(before: Sequence[RunResult], episodes: Sequence[Episode]) -> int:
-    unfixed = {episode.last for episode in episodes if episode.ending not in ("fixed", "machine")}
-    if not unfixed:
+    uncured = {episode.last for episode in episodes if episode.ending not in ("cured", "machine")}
+    if not uncured:
         return [entry.failed for entry in before].count(False)
     greens = 0
     for entry in reversed(before):
-        if entry.run in unfixed:
+        if entry.run in uncured:
             break
         greens += not entry.failed
     return greens

@@ -67,6 +67,15 @@ class Timeline(Struct, frozen=True):
     def now(self) -> RunResult:
         return self.streak[-1]
 
+    @property
+    def own(self) -> list[RunResult]:
+        """The results that are its history, oldest first."""
+        return [*self.before, *self.streak, *self.later]
+
+    @property
+    def everything(self) -> list[RunResult]:
+        return [*self.own, *self.side]
+
 
 class TimelineReader:
     def __init__(self, history: History, lineage: Lineage, settings: Settings) -> None:

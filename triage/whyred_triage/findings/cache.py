@@ -16,8 +16,7 @@ from msgspec import Raw, json
 from platformdirs import user_cache_path
 
 import whyred_store
-import whyred_triage
-from whyred_triage.workspace import Workspace
+from whyred_triage.judge import Judge
 
 T = TypeVar("T")
 
@@ -25,11 +24,11 @@ T = TypeVar("T")
 class Cache:
     """Values by keys that name all they depend on, so that none can be out of date."""
 
-    def __init__(self, workspace: Workspace) -> None:
-        places = workspace.places
+    def __init__(self, judge: Judge) -> None:
+        places = judge.places
         name = sha256(os.fsencode(f"{places.store.resolve()}\0{places.repo}")).hexdigest()[:16]
         self._path = user_cache_path("whyred", appauthor=False) / "findings" / name
-        self._stamp = sha256(_own_code() + json.encode(workspace.settings)).digest()
+        self._stamp = sha256(_own_code() + json.encode(judge.settings)).digest()
         self._stored: dict[str, Raw] = {}
         self._used: dict[str, Raw] = {}
         with suppress(OSError, zlib.error, msgspec.DecodeError):
@@ -59,5 +58,5 @@ class Cache:
 
 def _own_code() -> bytes:
     """Stands for the version, and also tells apart two checkouts of one version."""
-    folders = (Path(package.__path__[0]) for package in (whyred_store, whyred_triage))
+    folders = Path(whyred_store.__file__).parent, Path(__file__).parents[1]
     return b"".join(path.read_bytes() for each in folders for path in sorted(each.rglob("*.py")))

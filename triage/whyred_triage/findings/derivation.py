@@ -13,8 +13,8 @@ from whyred_triage.findings.ledger import Ledger, Trail
 from whyred_triage.findings.model import Finding, Standing
 from whyred_triage.findings.recovery import Recoveries
 from whyred_triage.findings.sightings import Seen, may_be_a_bug, sight
+from whyred_triage.judge import Judge
 from whyred_triage.judgement import Judgement
-from whyred_triage.workspace import Workspace
 
 _SHORTEST_ID = 4
 
@@ -24,14 +24,14 @@ class Derivation:
         self,
         seen: Sequence[tuple[Run, Seen]],
         entries: Sequence[Logged],
-        workspace: Workspace,
+        judge: Judge,
         cache: Cache,
     ) -> None:
-        self._workspace = workspace
+        self._judge = judge
         self._ledger = Ledger([(run, each.sightings) for run, each in seen], entries)
         trails = [trail for trail in self._ledger.trails if trail.sightings]
         #: Oldest first.
-        self.findings: dict[Trail, Finding] = assemble(trails, Recoveries(trails, workspace, cache))
+        self.findings: dict[Trail, Finding] = assemble(trails, Recoveries(trails, judge, cache))
 
     def trail(self, finding_id: str) -> Trail:
         """Stores that were merged may have known one finding by two ids, and both hold."""
@@ -70,6 +70,6 @@ class Derivation:
 
     def _from_elsewhere(self, judgement: Judgement, run: Run) -> Trail | None:
         """The default branch's bug that a failure on another branch, or a dirty tree, shows too."""
-        sighting = sight(judgement, run, self._workspace)
+        sighting = sight(judgement, run, self._judge)
         trail = self._ledger.match(sighting) if sighting.is_bug else None
         return None if trail and trail.is_over(run, sighting) else trail

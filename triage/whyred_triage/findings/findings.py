@@ -1,4 +1,4 @@
-"""The findings of a workspace, and what can be done with them."""
+"""The findings of a history, and what can be done with them."""
 
 from __future__ import annotations
 
@@ -20,10 +20,9 @@ from whyred_triage.findings.events import Anchor, Marked, Verified
 from whyred_triage.findings.exports import document, markdown
 from whyred_triage.findings.exports.sheet import Sheet, sheet
 from whyred_triage.findings.model import Filing, Finding
-from whyred_triage.findings.sightings import Seen
-from whyred_triage.findings.survey import survey
+from whyred_triage.findings.sightings import Seen, judge_mainline
+from whyred_triage.judge import Judge
 from whyred_triage.judgement import Judgement
-from whyred_triage.workspace import Workspace
 
 if TYPE_CHECKING:
     from whyred_store.web import Patience
@@ -34,14 +33,14 @@ Tell = Callable[[str], None]
 class Findings:
     """Derived on first use. Only `mark`, `verify`, `file` and `save_cache` write anything."""
 
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
-        self._store = workspace.places.store
-        self._cache = Cache(workspace)
-        self._failures = lru_cache(4)(workspace.history.failures)
+    def __init__(self, judge: Judge) -> None:
+        self._judge = judge
+        self._store = judge.places.store
+        self._cache = Cache(judge)
+        self._failures = lru_cache(4)(judge.history.failures)
         #: Events that could not be read.
         self.warnings: list[str] = []
-        self._entries = events.decode(workspace.history.events(), self.warnings)
+        self._entries = events.decode(judge.history.events(), self.warnings)
 
     def __iter__(self) -> Iterator[Finding]:
         return iter(self.select())
@@ -71,7 +70,7 @@ class Findings:
         return self._derived.standing(judgement, run)
 
     def evidence(self, finding: Finding) -> model.Exhibits:
-        return exhibits.gather(finding, self._lead_case(finding), self._workspace.history)
+        return exhibits.gather(finding, self._lead_case(finding), self._judge.history)
 
     def export(
         self, form: Literal["sarif", "markdown", "json"], statuses: Collection[model.Status] = ()
@@ -120,8 +119,8 @@ class Findings:
         from whyred_triage.findings.verifying import for_history, read_result, run_test
 
         finding, by = self.get(finding_id), self._who(by)
-        collected = run_test(finding, self._workspace, command, reports, timeout, tell)
-        then, settings = self._lead_case(finding), self._workspace.settings
+        collected = run_test(finding, self._judge, command, reports, timeout, tell)
+        then, settings = self._lead_case(finding), self._judge.settings
         result, detail = read_result(finding, then, collected, settings)
         if result == "not_run":
             for line in collected.tail:
@@ -196,7 +195,7 @@ class Findings:
         from getpass import getuser
 
         try:
-            return " ".join(clean(by).split()) or self._workspace.checkout.user or getuser()
+            return " ".join(clean(by).split()) or self._judge.checkout.user or getuser()
         except (KeyError, OSError) as error:
             raise WhyredError("Git names no user here. Say who you are with --by.") from error
 
@@ -211,7 +210,7 @@ class Findings:
                 self._read_events_again()
 
     def _read_events_again(self) -> None:
-        with closing(History(*self._workspace.history.snapshot.stores)) as history:
+        with closing(History(*self._judge.history.snapshot.stores)) as history:
             entries = events.decode(history.events(), [])
         if entries != self._entries:
             self._entries = entries
@@ -219,11 +218,11 @@ class Findings:
 
     @cached_property
     def _seen(self) -> list[tuple[Run, Seen]]:
-        return list(survey(self._workspace, self._cache))
+        return list(judge_mainline(self._judge, self._cache))
 
     @cached_property
     def _derived(self) -> Derivation:
-        return Derivation(self._seen, self._entries, self._workspace, self._cache)
+        return Derivation(self._seen, self._entries, self._judge, self._cache)
 
 
 def _check(given: Iterable[str], allowed: Sequence[str], what: str) -> None:

@@ -1,21 +1,23 @@
-"""What the findings need of one judged run, small enough to cache."""
+"""What the findings need of each judged run of the default branch, small enough to cache."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from datetime import datetime
+from functools import partial
 
 from msgspec import Struct
 
 from whyred_store.records import TestId, digest
 from whyred_store.runs import Run
+from whyred_triage.findings.cache import Cache
 from whyred_triage.findings.exchange import find_exchange, find_place
 from whyred_triage.findings.exhibits import has_proof
 from whyred_triage.findings.marks import source_marks
 from whyred_triage.findings.model import Aside
 from whyred_triage.findings.severity import Rating, rate
+from whyred_triage.judge import Judge
 from whyred_triage.judgement import Judgement, Triage
-from whyred_triage.workspace import Workspace
 
 
 class Sighting(Struct, frozen=True, gc=False, array_like=True, kw_only=True):
@@ -59,9 +61,40 @@ class Seen(Struct, frozen=True):
     asides: tuple[Aside, ...] = ()
 
 
-def look_at(triage: Triage, workspace: Workspace) -> Seen:
+def is_mainline(run: Run, judge: Judge) -> bool:
+    """Whether it ran committed code of the default branch."""
+    return not run.tree and run.branch in ("", judge.default_branch)
+
+
+def judge_mainline(judge: Judge, cache: Cache) -> Iterator[tuple[Run, Seen]]:
+    """Oldest first, each on what was known that day, so that later runs never change it."""
+    past = 0
+    for run in judge.history.runs:
+        # A verdict depends on all earlier runs, and on which of their commits the clone has.
+        commit = judge.checkout.resolve(run.commit)
+        past = digest(str(past), commit, *(str(row.batch) for row in run.batches))
+        if run.coverage == "verify" or not is_mainline(run, judge):
+            continue
+        if not run.failed:
+            yield run, Seen()
+            continue
+        key = f"run {past} {judge.default_branch} {code_read(run, judge)}"
+        yield run, cache.get(key, Seen, partial(_look_at, run, judge))
+
+
+def code_read(run: Run, judge: Judge) -> str:
+    """The commit whose source stands for the run's: its own, or else what is checked out."""
+    checkout = judge.checkout
+    if commit := checkout.resolve(run.commit):
+        return commit
+    branch = checkout.default_branch
+    return " ".join(map(checkout.resolve, ("HEAD", branch, f"origin/{branch}")))
+
+
+def _look_at(run: Run, judge: Judge) -> Seen:
+    triage = judge.judge(run, hindsight=False)
     wanted = [each for each in triage.failures if may_be_a_bug(each)]
-    sightings = tuple(sight(each, triage.run, workspace) for each in wanted)
+    sightings = tuple(sight(each, triage.run, judge) for each in wanted)
     return Seen(sightings, tuple(_asides(triage)))
 
 
@@ -69,12 +102,12 @@ def may_be_a_bug(judgement: Judgement) -> bool:
     return judgement.lane == "needs-you" and judgement.kind in ("REAL_BUG", None)
 
 
-def sight(judgement: Judgement, run: Run, workspace: Workspace) -> Sighting:
+def sight(judgement: Judgement, run: Run, judge: Judge) -> Sighting:
     case, diagnosis = judgement.case, judgement.diagnosis
-    exchange = find_exchange(case, workspace.history.attachment)
+    exchange = find_exchange(case, judge.history.attachment)
     suspect = judgement.suspects[0] if judgement.suspects and judgement.kind else None
     files = suspect.files if suspect else ()
-    file, line = _origin(judgement, run, workspace)
+    file, line = _origin(judgement, run, judge)
     return Sighting(
         test=case.test,
         key=case.key,
@@ -84,7 +117,7 @@ def sight(judgement: Judgement, run: Run, workspace: Workspace) -> Sighting:
         title=diagnosis.headline or f"{case.name} fails",
         signature=judgement.signature,
         place=find_place(case, exchange) or (files[0] if files else file),
-        rating=rate(case, source_marks(workspace.checkout, run.commit, judgement.file, case)),
+        rating=rate(case, source_marks(judge.checkout, run.commit, judgement.file, case)),
         proof=has_proof(case, exchange),
         suspect=suspect.commit if suspect else "",
         suspect_subject=suspect.subject if suspect else "",
@@ -101,10 +134,10 @@ def sight(judgement: Judgement, run: Run, workspace: Workspace) -> Sighting:
     )
 
 
-def _origin(judgement: Judgement, run: Run, workspace: Workspace) -> tuple[str, int | None]:
+def _origin(judgement: Judgement, run: Run, judge: Judge) -> tuple[str, int | None]:
     """The innermost frame that is in the repository, else the test."""
     for frame in reversed(judgement.diagnosis.frames):
-        if not frame.library and (file := workspace.checkout.find(run.commit, frame.path)):
+        if not frame.library and (file := judge.checkout.find(run.commit, frame.path)):
             return file, frame.line
     return judgement.file, judgement.line
 

@@ -15,8 +15,8 @@ from whyred_store.errors import WhyredError
 from whyred_store.records import Batch, Case, RunFacts, TestId
 from whyred_triage.diagnosis.reading import diagnose
 from whyred_triage.findings.model import Finding, Result
+from whyred_triage.judge import Judge
 from whyred_triage.settings import Settings
-from whyred_triage.workspace import Workspace
 
 #: How to make a runner write a report at a path. The collector asks pytest itself.
 _REPORT_FLAGS = {
@@ -27,14 +27,14 @@ _REPORT_FLAGS = {
 
 def run_test(
     finding: Finding,
-    workspace: Workspace,
+    judge: Judge,
     command: Sequence[str],
     reports: Sequence[str],
     timeout: float | None,
     tell: Callable[[str], None],
 ) -> Collected:
     """The user's command runs where `collect` would run it; whyred's own, at the root."""
-    places = workspace.places
+    places = judge.places
     folder = places.repo if command else places.root
     with TemporaryDirectory(prefix="whyred-verify-") as scratch:
         if not command:

@@ -7,7 +7,6 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from whyred_store.errors import WhyredError
 from whyred_store.records import Case
@@ -16,9 +15,7 @@ from whyred_triage.commands import node_id
 from whyred_triage.diagnosis.model import Diagnosis
 from whyred_triage.diagnosis.reading import diagnose
 from whyred_triage.flaky.report import FlakyTest, identity
-
-if TYPE_CHECKING:
-    from whyred_triage.workspace import Workspace
+from whyred_triage.judge import Judge
 
 _CONTEXT_LINES = 3
 #: No commit: the patch applies to the working tree, so that is what is asked.
@@ -35,13 +32,13 @@ class Proposal:
     quarantined: list[FlakyTest] = field(default_factory=list)
 
 
-def propose(workspace: Workspace, tests: Sequence[FlakyTest]) -> Proposal:
+def propose(judge: Judge, tests: Sequence[FlakyTest]) -> Proposal:
     """List those of the tests that have not recovered and are not quarantined yet."""
-    file, checkout = _list_file(workspace), workspace.checkout
-    proposal = Proposal(file.relative_to(workspace.places.root).as_posix())
+    file, checkout = _list_file(judge), judge.checkout
+    proposal = Proposal(file.relative_to(judge.places.root).as_posix())
     entries: dict[str, str] = {}
-    for test, case in zip(tests, _flipped_cases(workspace, tests), strict=True):
-        diagnosis = diagnose(case, workspace.settings)
+    for test, case in zip(tests, _flipped_cases(judge, tests), strict=True):
+        diagnosis = diagnose(case, judge.settings)
         reach = checkout.reach(_WORKING_TREE, case, diagnosis)
         if checkout.quarantine(_WORKING_TREE, case, reach):
             proposal.quarantined.append(test)
@@ -55,10 +52,10 @@ def propose(workspace: Workspace, tests: Sequence[FlakyTest]) -> Proposal:
     return proposal
 
 
-def _flipped_cases(workspace: Workspace, tests: Sequence[FlakyTest]) -> list[Case]:
+def _flipped_cases(judge: Judge, tests: Sequence[FlakyTest]) -> list[Case]:
     """How each test failed in its last flip. A later failure may be a real one."""
     places = [[(identity(t).key, row.batch) for row in t.last_flip.batches] for t in tests]
-    errors = workspace.history.errors([pair for pairs in places for pair in pairs])
+    errors = judge.history.errors([pair for pairs in places for pair in pairs])
     return [next(errors[pair] for pair in pairs if pair in errors) for pairs in places]
 
 
@@ -75,11 +72,11 @@ def _note(entry: str, diagnosis: Diagnosis) -> str:
     return "  #" if NOTE.search(entry) else ""
 
 
-def _list_file(workspace: Workspace) -> Path:
+def _list_file(judge: Judge) -> Path:
     """The nearest list that exists, or else where the first one would be."""
-    places = workspace.places
+    places = judge.places
     folders = [f for f in (places.repo, *places.repo.parents) if f.is_relative_to(places.root)]
-    names = [name.replace("\\", "/") for name in workspace.settings.quarantine_files]
+    names = [name.replace("\\", "/") for name in judge.settings.quarantine_files]
     if not names:
         raise WhyredError("The setting quarantine_files is empty. Name a list there to add to.")
     candidates = (folder / name for folder in folders for name in names)

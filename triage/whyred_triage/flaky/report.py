@@ -4,16 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING
 
 from whyred_store.flips import Flips, failed_tests, find_flips
+from whyred_store.history import History
 from whyred_store.records import TestId
 from whyred_store.runs import Run
-from whyred_triage.lineage import default_branch
+from whyred_triage.lineage import default_branch, runs_of
 from whyred_triage.settings import Settings
-
-if TYPE_CHECKING:
-    from whyred_triage.workspace import Workspace
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,38 +42,37 @@ class FlakyTest:
 
 
 def find_flaky(
-    workspace: Workspace,
+    history: History,
+    settings: Settings,
     *,
     threshold: float = 0.0,
     suite: str | None = None,
     branch: str | None = None,
 ) -> list[FlakyTest]:
     """The tests that flipped and fail at least at this rate, the worst first."""
-    runs = _chosen_runs(workspace, suite, branch)
-    tests = [
-        _describe(flips, runs[-1].started_at, workspace.settings)
-        for flips in find_flips(workspace.history, runs)
-    ]
+    runs = _chosen_runs(history, settings, suite, branch)
+    tests = [_describe(flips, runs[-1].started_at, settings) for flips in find_flips(history, runs)]
     kept = (test for test in tests if test.fail_rate >= threshold)
     return sorted(kept, key=lambda test: (-test.fail_rate, -test.failed, test.test))
 
 
-def find_suspects(workspace: Workspace, suite: str | None = None) -> set[TestId]:
+def find_suspects(history: History, settings: Settings, suite: str | None = None) -> set[TestId]:
     """The tests worth running again: those still flaky, and those that failed lately."""
-    recent = _chosen_runs(workspace, suite, None)[-workspace.settings.flakiness_runs :]
-    flaky = (test for test in find_flaky(workspace, suite=suite) if not test.recovered)
-    return {*failed_tests(workspace.history, recent), *map(identity, flaky)}
+    recent = _chosen_runs(history, settings, suite, None)[-settings.flakiness_runs :]
+    flaky = (test for test in find_flaky(history, settings, suite=suite) if not test.recovered)
+    return {*failed_tests(history, recent), *map(identity, flaky)}
 
 
 def identity(test: FlakyTest) -> TestId:
     return TestId(test.classname, test.name, test.variant)
 
 
-def _chosen_runs(workspace: Workspace, suite: str | None, branch: str | None) -> list[Run]:
-    runs = workspace.runs
+def _chosen_runs(
+    history: History, settings: Settings, suite: str | None, branch: str | None
+) -> list[Run]:
     # Git is not asked for the default branch: starting it would take longer than the report.
-    default = default_branch(runs, workspace.settings.default_branch, "")
-    return [r for r in runs if suite in (None, r.suite) and branch in (None, r.branch or default)]
+    default = default_branch(history.runs, settings.default_branch, "")
+    return runs_of(history.runs, default, suite, branch)
 
 
 def _describe(flips: Flips, newest: datetime, settings: Settings) -> FlakyTest:

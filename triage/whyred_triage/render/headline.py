@@ -7,15 +7,6 @@ from whyred_triage.judgement import Problem, Triage
 from whyred_triage.wording import count, short, span
 
 
-def status(run: Run) -> str:
-    """An incomplete run, or one in which nothing passed, is never called green."""
-    if run.failed:
-        return "RED"
-    if run.green:
-        return "GREEN"
-    return "EMPTY" if run.complete else "INCOMPLETE"
-
-
 def headline(triage: Triage) -> str:
     run, previous = triage.run, triage.previous
     if not run.failed:

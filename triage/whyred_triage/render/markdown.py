@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from whyred_triage.judgement import LANE_TITLES, LANES, Judgement, Problem, Step, Triage
-from whyred_triage.render.headline import headline, run_line, status, still_red
+from whyred_triage.render.headline import headline, run_line, still_red
 from whyred_triage.wording import count, short
 
 _SPECIALS = re.compile(r"[\\`*\[\]<&~|$]|(?<![^\W_])_|_(?![^\W_])")
@@ -57,7 +57,7 @@ def verdict_markdown(judgement: Judgement) -> str:
 
 def summary_markdown(triage: Triage) -> str:
     """A whole run, for a hand-over."""
-    blocks = [f"# {status(triage.run)}: {escape(headline(triage))}", escape(run_line(triage.run))]
+    blocks = [f"# {triage.run.status}: {escape(headline(triage))}", escape(run_line(triage.run))]
     if re.fullmatch(r"https?://[^\s<>]+", triage.run.url):
         blocks[-1] += f" · <{triage.run.url}>"
     if triage.warnings:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from whyred_triage.evidence.evidence import Evidence
+from whyred_triage.evidence.model import Evidence
 from whyred_triage.judgement import Condition, RuleResult, Verdict
 from whyred_triage.rules import defect, environment, flakes
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from whyred_triage.checkout.model import Closeness
-from whyred_triage.evidence.evidence import Evidence
+from whyred_triage.evidence.model import Evidence
 from whyred_triage.evidence.proximity import live
 from whyred_triage.judgement import Condition
 from whyred_triage.rules import facts
@@ -26,7 +26,7 @@ def _clean_record(evidence: Evidence) -> Answer:
         return "unmet", f"only {count(record.passes, 'pass', 'passes')} before, of {needed} needed"
     if record.clean_greens >= needed and not record.come_and_gone:
         passes = count(record.clean_greens, "pass", "passes")
-        if record.episodes and record.episodes[-1].ending == "fixed":
+        if record.episodes and record.episodes[-1].ending == "cured":
             return (
                 "met",
                 f"{passes}; the same failure in run {record.episodes[-1].last.label} was fixed",

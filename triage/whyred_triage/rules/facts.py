@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from whyred_triage.checkout.model import Closeness
-from whyred_triage.evidence.evidence import Evidence
+from whyred_triage.evidence.model import Evidence
 from whyred_triage.evidence.proximity import describe, live
 from whyred_triage.judgement import Condition, State
 from whyred_triage.wording import count, short

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from whyred_triage.evidence.evidence import Evidence
+from whyred_triage.evidence.model import Evidence
 from whyred_triage.judgement import Condition
 from whyred_triage.rules import facts
 from whyred_triage.rules.facts import Answer
@@ -71,7 +71,7 @@ def _recovered_before(evidence: Evidence) -> Answer:
         return "met", f"it failed in {record.earlier_failures} of the {runs} before, and recovered"
     if record.flipped:
         return "met", facts.flipped(evidence)
-    if record.flips:
+    if record.strict_flips:
         return "met", "it flipped on another branch"
     return "unmet", f"it never failed in the {runs} before" if record.passes else "it never passed"
 

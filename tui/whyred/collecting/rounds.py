@@ -118,7 +118,9 @@ class Collection:
         with self.inputs.open() as workspace:
             flaky = workspace.flaky(suite=self.inputs.suite)
             if self.suspects:
-                self._suspected = find_suspects(workspace, self.inputs.suite)
+                self._suspected = find_suspects(
+                    workspace.history, workspace.settings, self.inputs.suite
+                )
             if not self._done:
                 output.warn(workspace.warnings)
         newly = [test for test in flaky if identity(test) not in self._flaky]

@@ -102,9 +102,7 @@ def _why_none(workspace: Workspace, inputs: Inputs) -> str:
 
 
 def _propose(workspace: Workspace, tests: list[FlakyTest]) -> None:
-    from whyred_triage.flaky.proposal import propose
-
-    proposal = propose(workspace, tests)
+    proposal = workspace.propose(tests)
     output.warn(workspace.checkout.warnings)
     if sys.stdout.isatty() and proposal.patch:
         output.show(proposal.patch.decode(errors="replace"))

@@ -9,7 +9,6 @@ from whyred.options import Inputs, format_option, with_reports
 from whyred_store.runs import Run
 from whyred_triage.render import markdown
 from whyred_triage.render.documents import SCHEMA, run_document
-from whyred_triage.render.headline import status
 from whyred_triage.wording import short
 
 _COUNTS = ("Failed", "Passed", "Skipped")
@@ -44,7 +43,7 @@ def command(inputs: Inputs, form: str) -> None:
 
 
 def _row(run: Run) -> list[str]:
-    remarks = [status(run).lower()]
+    remarks = [run.status.lower()]
     remarks += ["incomplete"] if run.failed and not run.complete else []
     remarks += [run.coverage] if run.coverage != "full" else []
     return [

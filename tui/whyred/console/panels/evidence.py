@@ -150,6 +150,7 @@ def _context(entry: TestRow, width: int, finding: str) -> list[Text]:
     assert entry.problem
     found, problem, files = entry.judgement, entry.problem, entry.case.attachments
     rows = {
+        "Lane": f"{LANE_TITLES[found.lane].lower()}: {found.routing.fact}",
         "Finding": finding,
         "Grouped": problem.joined_by
         and f"{count(len(problem.failures), 'test')} share {problem.joined_by}",

@@ -27,7 +27,7 @@ from whyred.console.text import (
     wrap,
 )
 from whyred_store.runs import Run
-from whyred_triage.render.headline import headline, status
+from whyred_triage.render.headline import headline
 from whyred_triage.wording import count, short
 
 #: Tells the time; None for a recording, whose age means nothing.
@@ -36,7 +36,7 @@ _STALE_AFTER = timedelta(days=3)
 
 
 def status_colour(run: Run) -> str:
-    return {"RED": BAD, "GREEN": GOOD}.get(status(run), ASIDE)
+    return {"RED": BAD, "GREEN": GOOD}.get(run.status, ASIDE)
 
 
 class Headline(Widget):
@@ -62,7 +62,7 @@ class Headline(Widget):
         if not (loaded := self._loaded):
             return [styled((" whyred ", f"{STRONG} reverse"), " Why is the run red?"), Text()]
         run = loaded.triage.run
-        chip = (f" {status(run)} ", f"{STRONG} reverse {status_colour(run)}")
+        chip = (f" {run.status} ", f"{STRONG} reverse {status_colour(run)}")
         summary = headline(loaded.triage)
         if len(chip[0]) + len(summary) >= width:
             summary = summary.replace("previous run:", "was")

@@ -22,7 +22,7 @@ class Notice(Page):
 
     def no_failures(self, triage: Triage) -> None:
         run, previous = triage.run, triage.previous
-        if run.green:
+        if run.status == "GREEN":
             paragraphs: list[Part] = [("Nothing failed, so nothing needs you.", f"{STRONG} {GOOD}")]
             if previous and previous.failed:
                 paragraphs.append(f"The run before had {count(previous.failed, 'failure')}.")

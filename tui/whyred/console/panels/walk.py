@@ -13,7 +13,7 @@ from whyred.console.panels.evidence import verdict_line
 from whyred.console.panels.marks import ANSWERS, RESULT_LEGEND, sparklines, step_text
 from whyred.console.panels.trace import error, trace
 from whyred.console.text import STRONG, Part, styled, wrap
-from whyred_triage.judgement import Judgement, RuleResult, State
+from whyred_triage.judgement import LANE_TITLES, Judgement, RuleResult, State
 from whyred_triage.wording import count, short
 
 STAGES = ("Failure", "Signals", "History", "Rules", "Suspects", "Verdict")
@@ -99,6 +99,7 @@ def _suspects(found: Judgement) -> list[Fact]:
 def _verdict(found: Judgement) -> list[Fact]:
     def answer(width: int) -> list[Text]:
         parts: list[Part] = [verdict_line(found), found.refusal, found.why]
+        parts.append(f"{LANE_TITLES[found.lane].capitalize()}: {found.routing.fact}.")
         parts += [f"Caveat: {caveat}" for caveat in found.caveats]
         parts.append(styled(("Next: ", STRONG), step_text(found.next_steps[0])))
         return [line for part in parts if part for line in wrap(part, width, 12)]

@@ -10,7 +10,6 @@ from whyred.console.screens.listed import ListScreen
 from whyred.console.text import ASIDE, STRONG, Part, shorten, styled
 from whyred.console.widgets.table import Column
 from whyred_store.runs import Run
-from whyred_triage.render.headline import status
 from whyred_triage.wording import short
 
 
@@ -38,7 +37,7 @@ class RunsScreen(ListScreen[Run]):
     def cells(self, row: Run) -> Sequence[Part]:
         remarks = ["incomplete"] if row.failed and not row.complete else []
         remarks += [row.coverage] if row.coverage != "full" else []
-        state = (status(row), f"{STRONG} {status_colour(row)}")
+        state = (row.status, f"{STRONG} {status_colour(row)}")
         return [
             row.label,
             styled(state, *((f" {remark}", ASIDE) for remark in remarks)),

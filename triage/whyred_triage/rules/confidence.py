@@ -1,89 +1,19 @@
-"""From a verdict to its confidence, its kind and its lane."""
+"""How far a verdict can be trusted, and each thing that holds it down."""
 
 from __future__ import annotations
 
 from whyred_triage.checkout.model import Closeness
-from whyred_triage.evidence.co_failure import target_down
-from whyred_triage.evidence.evidence import Evidence
+from whyred_triage.evidence.model import Evidence
 from whyred_triage.evidence.proximity import NO_COMMITS, describe, live
-from whyred_triage.judgement import Confidence, Kind, Lane, Verdict
+from whyred_triage.judgement import FLAKES, Confidence, Verdict
 from whyred_triage.rules.environment import NO_ENVIRONMENT
 from whyred_triage.rules.flakes import shows_category
+from whyred_triage.rules.lanes import guard
 
 _LEVELS: tuple[Confidence, ...] = ("high", "medium", "low")
-_FLAKES = ("flaky-known", "flaky-pre-incident")
 
 
-def guard(evidence: Evidence) -> str:
-    """Why a failure may not wait, however like a flake: its first real break would look so."""
-    record, proximity = evidence.record, evidence.proximity
-    changes = proximity.since_green
-    if record.flipped:
-        return ""
-    if proximity.dirty:
-        return "the run had uncommitted changes"
-    if changes.unknown and (proximity.exact or record.last_green is None):
-        return f"what changed is not known: {changes.unknown}"
-    nearest = Closeness.WEAK if evidence.newly_quarantined else Closeness.DIRECT
-    near = [suspect for suspect in changes.suspects if suspect.closeness >= nearest]
-    # A signature ignores the value that an assertion got, so a new bug can wear an old flake's.
-    compared = evidence.diagnosis.mode == "assertion" and not evidence.diagnosis.ran_out_of_time
-    if not near and compared and not record.same_words:
-        if changes.unknown:
-            return "it got a value that it never got before"
-        near = live(changes)
-    return describe(near[0]) if near else ""
-
-
-def may_be_its_own_load(evidence: Evidence) -> str:
-    """The change that may have made the test hang, whatever the runner's load."""
-    near = live(evidence.proximity.since_green, Closeness.DIRECT)
-    doubtful = evidence.overloaded and near and not evidence.record.flipped
-    return describe(near[0]) if doubtful else ""
-
-
-def would_wait(evidence: Evidence, verdict: Verdict) -> bool:
-    """Whether there is proof enough of a flake, the guard aside."""
-    if verdict in ("defect", "INSUFFICIENT_HISTORY") or _others_to_mend(evidence, verdict):
-        return False
-    record = evidence.record
-    return evidence.plausible and (
-        verdict == "flaky-known" or record.flipped or record.come_and_gone
-    )
-
-
-def choose_lane(evidence: Evidence, verdict: Verdict, kind: Kind | None) -> Lane:
-    if verdict in ("defect", "INSUFFICIENT_HISTORY"):
-        return "needs-you"
-    if would_wait(evidence, verdict):
-        return "needs-you" if guard(evidence) else "can-wait"
-    if may_be_its_own_load(evidence):
-        return "needs-you"
-    if _others_to_mend(evidence, verdict) or kind == "ENVIRONMENT_ISSUE":
-        return "hand-off"
-    return "needs-you"
-
-
-def _others_to_mend(evidence: Evidence, verdict: Verdict) -> bool:
-    return verdict == "environment-drift" or evidence.overloaded or evidence.in_outage
-
-
-def choose_kind(evidence: Evidence, verdict: Verdict, *, stale: bool) -> Kind | None:
-    if verdict == "defect":
-        return "STALE_TEST" if stale else None if too_flaky_to_file(evidence) else "REAL_BUG"
-    if verdict in (*_FLAKES, "INSUFFICIENT_HISTORY"):
-        return None
-    outside = verdict == "environment-drift" or evidence.overloaded or target_down(evidence)
-    return "ENVIRONMENT_ISSUE" if outside else None
-
-
-def too_flaky_to_file(evidence: Evidence) -> bool:
-    flakiness = evidence.record.flakiness
-    return flakiness > 0 and flakiness >= evidence.settings.flakiness_bias and not evidence.repeated
-
-
-def weigh(evidence: Evidence, verdict: Verdict) -> tuple[Confidence | None, list[str]]:
-    """The confidence, and each thing that holds it down."""
+def rate_confidence(evidence: Evidence, verdict: Verdict) -> tuple[Confidence | None, list[str]]:
     if verdict == "INSUFFICIENT_HISTORY":
         return None, []
     if verdict == "flake-of-unknown-cause":
@@ -95,7 +25,7 @@ def weigh(evidence: Evidence, verdict: Verdict) -> tuple[Confidence | None, list
     steps = bool(doubts) + len(gaps)
     if verdict == "timeout" and not evidence.overloaded:
         steps = 2
-    if verdict in _FLAKES and guard(evidence):
+    if verdict in FLAKES and guard(evidence):
         steps += 1
     return _LEVELS[min(steps, 2)], doubts + gaps
 

@@ -1,0 +1,191 @@
+"""Evidence written to order, with no git and no store.
+
+A history is a string with a letter for each nightly run, and a space before each new commit:
+
+    p passed          f failed as it does today       v the same, but with another value
+    r passed on a retry, after failing as today       x failed in another way
+
+So `"ppppp f"` is five passes, then a commit, then the failure being judged.
+"""
+
+from datetime import UTC, datetime, timedelta
+
+from msgspec.structs import replace
+
+from whyred_store.log.schema import BatchRow, FailureRow
+from whyred_store.records import LOCAL, Environment, Resources
+from whyred_store.runs import assemble
+from whyred_triage.checkout.model import Changes, Closeness, Quarantine, Reach, Suspect
+from whyred_triage.diagnosis.model import Diagnosis, Missing
+from whyred_triage.evidence.environment import compare_surroundings
+from whyred_triage.evidence.machine import Machines
+from whyred_triage.evidence.model import Company, Evidence, Overload
+from whyred_triage.evidence.proximity import Proximity
+from whyred_triage.evidence.record import read_record
+from whyred_triage.evidence.timeline import RunResult, Timeline
+from whyred_triage.settings import Settings
+
+COMMENTS, WEAK, INDIRECT, DIRECT, TRACED_FILE, TRACED_FUNCTION = Closeness
+START = datetime(2026, 3, 2, 2, tzinfo=UTC)
+
+#: Histories.
+CLEAN = "ppppp f"
+FLAKY = "pfp ppppp f"
+#: Ways to fail, to be spread into `evidence`.
+TIMED_OUT = {"mode": "timeout", "ran_out_of_time": True}
+GAVE_UP = {"mode": "assertion", "ran_out_of_time": True, "pattern": "async-wait"}
+REFUSED = {"mode": "network", "outage": True}
+NO_MODULE = {"mode": "exception", "missing": Missing("module", "babel")}
+#: Circumstances.
+BUSY = {"overload": Overload("resources", "runner CPU at 99%")}
+WAVE = {"overload": Overload("timeouts", "3 tests ran out of time")}
+OVERLOADED = TIMED_OUT | BUSY
+OUTAGE = REFUSED | {"also_cut_off": 1}
+NEW_IMAGE = {"images": "aaaaab"}
+NO_IMAGE = {"images": "-" * 30}
+
+_OUTCOMES = {"p": "passed", "r": "retried", "f": "failed", "v": "failed", "x": "failed"}
+
+
+def suspect(closeness, *, file="app.py", used=True, commit="beef" * 10):
+    return Suspect(
+        commit=commit,
+        author="Dev",
+        subject="Change it",
+        at=START,
+        files=(file,),
+        why=f"edits {file}",
+        closeness=closeness,
+        used=used,
+    )
+
+
+def result(night, commit, letter, *, image="a", cpu=None, hours=24, named=True):
+    """The image `-` is not stated, and `L` is a developer's machine."""
+    failed = _OUTCOMES[letter] == "failed"
+    row = BatchRow(
+        batch=night,
+        run_id=f"n{night}",
+        attempt=None,
+        suite="",
+        commit=f"c{commit:06}" if named else "",
+        tree="",
+        branch="main",
+        started_at=START + timedelta(hours=hours * night),
+        variant="",
+        url="",
+        coverage="full",
+        shards=None,
+        shards_seen=1,
+        environment=Environment(image=image.strip("-L"), runner=LOCAL if image == "L" else ""),
+        resources=Resources(cpu_percent=cpu),
+        failed=int(failed),
+        passed=int(not failed),
+        skipped=0,
+        retried=int(letter == "r"),
+        passed_seconds=1,
+        gaps=(),
+        late_files=(),
+    )
+    [run] = assemble([row])
+    return RunResult(run, row, _OUTCOMES[letter], 1, 1, failed)
+
+
+def evidence(
+    history,
+    *,
+    later="",
+    side="",
+    change=None,
+    changes=None,
+    images="",
+    cpus=None,
+    hours=24,
+    named=True,
+    unknown="",
+    quarantine=None,
+    newly_quarantined=False,
+    new=False,
+    attempts=1,
+    **facts,
+):
+    """`change` is what the newest commit did, and `changes` what others did, by their position.
+
+    `later` are re-runs of the newest commit, and `side` the runs of a commit on another branch.
+    `images` has a letter for each run, and `cpus` a figure by a run's position. Any other fact is a
+    field of the diagnosis, the company, the proximity, the settings or a `Changes`.
+    """
+    commits = history.split(" ")
+    newest = len(commits) - 1
+    letters = [(at, letter) for at, runs in enumerate(commits) for letter in runs]
+    count = len(letters)
+    letters += [(newest, letter) for letter in later] + [(999, letter) for letter in side]
+    images, cpus = images.replace(" ", "").ljust(len(letters), images[-1:] or "a"), cpus or {}
+    results = [
+        result(night, *each, image=images[night], cpu=cpus.get(night), hours=hours, named=named)
+        for night, each in enumerate(letters)
+    ]
+    start = max((at + 1 for at in range(count) if not results[at].failed), default=0)
+    timeline = Timeline(
+        before=results[:start],
+        streak=results[start:count],
+        later=results[count : count + len(later)],
+        side=results[count + len(later) :],
+        results_in_run=1,
+        new_since=START if new else None,
+    )
+
+    def take(record):
+        return {name: facts.pop(name) for name in record.__struct_fields__ if name in facts}
+
+    today = Diagnosis(**{"mode": "assertion", "signature": "f", "message": "f"} | take(Diagnosis))
+    ways = {"v": replace(today, message="v"), "x": replace(today, signature="x")}
+    diagnoses = {
+        each.place: ways.get(letter, today)
+        for each, (_, letter) in zip(results, letters, strict=True)
+        if letter != "p"
+    }
+    edits = {newest: change} | (changes or {})
+    commit_of = {each.run: at for each, (at, _) in zip(results, letters, strict=True)}
+    about_changes = take(Changes)
+
+    def compare(earlier, then):
+        between = range(commit_of[earlier] + 1, commit_of[then] + 1)
+        if unknown and between:
+            return Changes(unknown=unknown)
+        made = [edits[at] for at in between if edits.get(at) is not None]
+        suspects = tuple(each if isinstance(each, Suspect) else suspect(each) for each in made)
+        return Changes(**{"commits": len(between), "suspects": suspects} | about_changes)
+
+    settings = Settings(**take(Settings))
+    machines = Machines([each.batch for each in timeline.own], settings.overload_percent)
+    record = read_record(timeline, today, diagnoses, compare, machines, settings)
+    green = record.last_green
+    in_range, since_green = (
+        compare(green.run, red.run) if green else Changes(unknown="it has no green run")
+        for red in (record.first_red, timeline.now)
+    )
+    usual = {
+        "range": in_range,
+        "since_green": since_green,
+        "blamed": in_range,
+        "recent_commits": 0,
+        "exact": named and green is not None,
+        "dirty": False,
+        "own_module_missing": False,
+        "named_missing": None,
+    }
+    made = Evidence(
+        FailureRow("tests.test_app", "test_app", "failed", attempts=attempts, key=1, batch=count),
+        today,
+        Reach(test_file="tests/test_app.py"),
+        record=record,
+        proximity=Proximity(**usual | take(Proximity)),
+        surroundings=compare_surroundings(record),
+        quarantine=None if quarantine is None else Quarantine(".flaky:1", quarantine),
+        newly_quarantined=newly_quarantined,
+        settings=settings,
+        company=Company(**take(Company)),
+    )
+    assert not facts, f"no such fact: {facts}"
+    return made

@@ -1,0 +1,157 @@
+"""Every row of the lanes' table, each clause of the guard, and the kinds."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from given import (
+    BUSY,
+    CLEAN,
+    COMMENTS,
+    DIRECT,
+    FLAKY,
+    GAVE_UP,
+    INDIRECT,
+    NEW_IMAGE,
+    NO_MODULE,
+    OUTAGE,
+    OVERLOADED,
+    REFUSED,
+    TIMED_OUT,
+    TRACED_FUNCTION,
+    WEAK,
+    evidence,
+    suspect,
+)
+from whyred_triage.rules import apply_rules
+from whyred_triage.rules.lanes import choose_kind, guard, route
+
+KNOWN = {"quarantine": "race", "pattern": "race"}
+NEW_VALUE = "pvp ppppp f"
+
+ROWS = {
+    ("verdict", "needs-you"): [
+        (CLEAN, {"change": DIRECT}, "a change broke it"),
+        (FLAKY, {"new": True}, "too new to judge"),
+    ],
+    ("guarded", "needs-you"): [
+        (FLAKY, {"change": DIRECT}, "edits app.py"),
+        (CLEAN, KNOWN | {"change": DIRECT}, "edits app.py"),
+    ],
+    ("proven-flake", "can-wait"): [
+        (FLAKY, {}, "passed again with no fix"),
+        (FLAKY, {"change": INDIRECT}, "passed again with no fix"),
+        (FLAKY, REFUSED, "passed again with no fix"),
+        (FLAKY, BUSY, "passed again with no fix"),
+        (FLAKY, {"quarantine": "network"}, "passed again with no fix"),
+        (CLEAN, KNOWN, "quarantined for this (.flaky:1)"),
+        (CLEAN, {"later": "p", "change": DIRECT}, "it also passed on c000001"),
+    ],
+    ("own-load", "needs-you"): [
+        (CLEAN, OVERLOADED | {"change": DIRECT}, "edits app.py"),
+    ],
+    ("environment", "hand-off"): [
+        (CLEAN, NO_MODULE | NEW_IMAGE, "the environment changed: image a → b"),
+        (FLAKY, NO_MODULE | {"images": "aaa aaaaa b"}, "the environment changed"),
+        (CLEAN, OVERLOADED | {"change": INDIRECT}, "overloaded"),
+        (CLEAN, OVERLOADED | {"change": DIRECT, "later": "p"}, "overloaded"),
+        (FLAKY, OVERLOADED, "overloaded"),
+        (FLAKY, OUTAGE, "several tests found their target down"),
+        (CLEAN, REFUSED, "its target was down"),
+        ("ppppp ff", REFUSED, "its target was down"),
+        ("pppppfff", REFUSED, "its target was down"),
+    ],
+    ("unproven", "needs-you"): [
+        (CLEAN, {}, "nothing shows"),
+        (CLEAN, {"quarantine": "network"}, "nothing shows"),
+        (FLAKY + "ff", {}, "nothing shows"),
+        ("pppp f", {"change": DIRECT}, "nothing shows"),
+        ("pxp f", {"pattern": "race"}, "nothing shows"),
+        ("pxp f", REFUSED | {"pattern": "race"}, "nothing shows"),
+        ("ppppp fff", REFUSED, "nothing shows"),
+        (CLEAN, REFUSED | {"change": WEAK}, "nothing shows"),
+        ("ppppp f f", REFUSED | {"change": WEAK}, "nothing shows"),
+        (CLEAN, REFUSED | {"dirty": True}, "nothing shows"),
+        (CLEAN, TIMED_OUT | {"earlier_timeout": "test_b timed out"}, "nothing shows"),
+    ],
+}
+
+
+def routing(found):
+    return route(found, apply_rules(found)[0])
+
+
+@pytest.mark.parametrize(
+    ("reason", "lane", "history", "facts", "words"),
+    [(*key, *row) for key, rows in ROWS.items() for row in rows],
+)
+def test_the_first_row_to_hold_gives_the_lane(reason, lane, history, facts, words):
+    found = routing(evidence(history, **facts))
+    assert (found.reason, found.lane) == (reason, lane)
+    assert words in found.fact
+
+
+@pytest.mark.parametrize(
+    ("history", "facts", "words"),
+    [
+        (FLAKY, {}, ""),
+        (FLAKY, {"dirty": True}, "uncommitted changes"),
+        (FLAKY, {"dirty": True, "later": "p"}, ""),
+        (FLAKY, {"unknown": "shallow"}, "what changed is not known: shallow"),
+        (FLAKY, {"unknown": "no commits", "exact": False}, ""),
+        ("f", {}, "what changed is not known"),
+        (FLAKY, {"change": DIRECT}, "edits app.py"),
+        (FLAKY, {"change": TRACED_FUNCTION}, "edits app.py"),
+        (FLAKY, {"change": suspect(DIRECT, used=False)}, "edits app.py"),
+        (FLAKY + " f", {"changes": {2: suspect(DIRECT, file="a.py"), 3: DIRECT}}, "edits a.py"),
+        (FLAKY, {"change": INDIRECT}, ""),
+        (FLAKY, {"change": WEAK, "newly_quarantined": True}, "edits app.py"),
+        (FLAKY, {"change": COMMENTS, "newly_quarantined": True}, ""),
+        (NEW_VALUE, {}, ""),
+        (NEW_VALUE, {"change": WEAK}, "edits app.py"),
+        (NEW_VALUE, {"change": WEAK, "mode": "exception"}, ""),
+        (NEW_VALUE, {"change": WEAK} | GAVE_UP, ""),
+        (NEW_VALUE, {"unknown": "no commits", "exact": False}, "a value that it never got before"),
+    ],
+)
+def test_each_clause_of_the_guard(history, facts, words):
+    reason = guard(evidence(history, **facts))
+    assert words in reason if words else not reason
+
+
+@pytest.mark.parametrize(
+    ("history", "facts", "stale", "kind"),
+    [
+        (CLEAN, {"change": DIRECT}, False, "REAL_BUG"),
+        (CLEAN, {"change": DIRECT}, True, "STALE_TEST"),
+        (CLEAN, {"change": DIRECT, "flakiness_bias": 0}, False, "REAL_BUG"),
+        ("xpppppppxp f", {"change": DIRECT}, False, None),
+        ("xppppppxp f", {"change": DIRECT}, False, None),
+        ("xppppppppxp f", {"change": DIRECT}, False, "REAL_BUG"),
+        ("xpppppppxp ff", {"change": DIRECT}, False, "REAL_BUG"),
+        (CLEAN, NO_MODULE | NEW_IMAGE, False, "ENVIRONMENT_ISSUE"),
+        (CLEAN, OVERLOADED, False, "ENVIRONMENT_ISSUE"),
+        (CLEAN, REFUSED, False, "ENVIRONMENT_ISSUE"),
+        (CLEAN, REFUSED | {"new": True}, False, None),
+        (CLEAN, OUTAGE | {"quarantine": "network"}, False, None),
+        (FLAKY, {}, False, None),
+        (CLEAN, {}, False, None),
+    ],
+)
+def test_kind(history, facts, stale, kind):
+    found = evidence(history, **facts)
+    assert choose_kind(found, apply_rules(found)[0], stale=stale) == kind
+
+
+@settings(derandomize=True, max_examples=150, deadline=None, database=None)
+@given(
+    past=st.text("pppfvxr ", max_size=14),
+    later=st.text("pf", max_size=1),
+    way=st.sampled_from([{}, GAVE_UP, REFUSED, OVERLOADED, {"generic": True}, {"mode": None}]),
+    change=st.sampled_from([None, COMMENTS, WEAK, INDIRECT, DIRECT]),
+    quarantine=st.sampled_from([None, None, "", "async-wait", "network"]),
+)
+def test_only_a_plausible_streak_with_proof_can_wait(past, later, way, change, quarantine):
+    found = evidence(past + "f", later=later, change=change, quarantine=quarantine, **way)
+    proof = found.quarantine or found.record.flipped or found.record.come_and_gone
+    assert routing(found).lane != "can-wait" or (found.plausible and proof)

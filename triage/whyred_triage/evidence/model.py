@@ -1,0 +1,126 @@
+"""Everything that the rules may look at, and the readings of it that several share."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from msgspec import Struct
+
+from whyred_store.log.schema import FailureRow
+from whyred_triage.checkout.model import Changes, Closeness, Quarantine, Reach, Suspect
+from whyred_triage.diagnosis.model import Diagnosis
+from whyred_triage.evidence.environment import Shift, Surroundings
+from whyred_triage.evidence.proximity import Proximity, live
+from whyred_triage.evidence.record import Record
+from whyred_triage.settings import Settings
+
+#: In runs.
+_LONGEST_OUTAGE = 2
+
+
+class FailedTest(Struct, frozen=True, eq=False):
+    """A failure under examination, before its history is read."""
+
+    case: FailureRow
+    diagnosis: Diagnosis
+    reach: Reach
+
+    @property
+    def home(self) -> str:
+        """Its file, or the nearest thing to one. Tests with different homes are unrelated."""
+        return self.reach.test_file or self.case.file or self.case.classname
+
+
+class Overload(Struct, frozen=True):
+    shown_by: Literal["resources", "timeouts"]
+    evidence: str
+
+
+class Company(Struct, frozen=True, kw_only=True):
+    """One failure's place among the others. Counts leave the failure itself out."""
+
+    in_run: int = 0
+    in_file: int = 0
+    in_shard: int = 0
+    same_cause: int = 0
+    overload: Overload | None = None
+    #: It failed this way earlier in the streak too, on a runner that was not saturated.
+    failed_unloaded: bool = False
+    #: Other tests that found their target down, with no change to explain it.
+    also_cut_off: int = 0
+    #: Other new timeouts that no change reaches.
+    stray_timeouts: int = 0
+    #: Another test that timed out in the days before, where that matters.
+    earlier_timeout: str = ""
+
+
+class Evidence(FailedTest, frozen=True, eq=False, kw_only=True):
+    record: Record
+    proximity: Proximity
+    surroundings: Surroundings
+    quarantine: Quarantine | None
+    #: The quarantine entry was not there at the last green.
+    newly_quarantined: bool
+    settings: Settings
+    #: Alone, until the rest of its run has been looked at.
+    company: Company = Company()
+
+    @property
+    def changes(self) -> Changes:
+        """The commits that may have broken the test."""
+        proximity = self.proximity
+        # An old flake's streak may have begun by chance, before the commit that keeps it red.
+        if self.record.come_and_gone and proximity.exact and not live(proximity.range):
+            return proximity.since_green
+        return proximity.blamed
+
+    @property
+    def strong_suspects(self) -> list[Suspect]:
+        """Those known to have changed code that the test runs."""
+        return live(self.changes, Closeness.INDIRECT)
+
+    @property
+    def repeated(self) -> bool:
+        return self.record.repeats > 1
+
+    @property
+    def failed_again_after_change(self) -> bool:
+        record = self.record
+        changed = live(self.proximity.since_green, Closeness.INDIRECT) or self.proximity.dirty
+        return bool(changed) and record.failures_here > 0 and not record.flipped
+
+    @property
+    def plausible(self) -> bool:
+        """Whether the test's own flake rate would often produce this streak."""
+        record, settings = self.record, self.settings
+        if record.flipped and any(not entry.failed for entry in record.timeline.later):
+            return True  # the streak has ended, with no change
+        if record.streak > settings.plausible_streak or self.failed_again_after_change:
+            return False
+        # An old flake on code that has passed needs no high rate: flakes come in bursts.
+        if record.streak == 1 or (record.flipped and record.come_and_gone):
+            return True
+        return record.fail_rate ** (record.streak - 1) > settings.plausible_odds
+
+    @property
+    def drift(self) -> Shift | None:
+        """A change of environment since which the test has not passed."""
+        return next((shift for shift in self.surroundings.shifts if not shift.cleared), None)
+
+    @property
+    def overloaded(self) -> bool:
+        return self.diagnosis.ran_out_of_time and self.company.overload is not None
+
+    @property
+    def target_down(self) -> bool:
+        """The test could not reach its target, and no change is known to explain that."""
+        proximity = self.proximity
+        if not self.diagnosis.outage or proximity.dirty:
+            return False
+        # A server's code can lie outside every import of its tests, and outages end by themselves.
+        lasting = self.record.streak > _LONGEST_OUTAGE and proximity.range.commits > 0
+        return not (lasting or live(self.changes) or live(proximity.since_green))
+
+    @property
+    def in_outage(self) -> bool:
+        return self.target_down and self.company.also_cut_off > 0
