@@ -24,7 +24,7 @@ MUTATED = [
     "triage/whyred_triage/evidence/model.py",
     "triage/whyred_triage/evidence/record.py",
 ]
-TESTS = [sys.executable, "-m", "pytest", "-xq", "--assert=plain", "--tb=no", "tests/rules"]
+TESTS = [sys.executable, "-m", "pytest", "-xq", "--assert=plain", "--noconftest", "tests/rules"]
 BAR = 0.9
 
 

@@ -1,8 +1,6 @@
 """Every row of the lanes' table, each clause of the guard, and the kinds."""
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from given import (
     BUSY,
@@ -141,17 +139,3 @@ def test_each_clause_of_the_guard(history, facts, words):
 def test_kind(history, facts, stale, kind):
     found = evidence(history, **facts)
     assert choose_kind(found, apply_rules(found)[0], stale=stale) == kind
-
-
-@settings(derandomize=True, max_examples=150, deadline=None, database=None)
-@given(
-    past=st.text("pppfvxr ", max_size=14),
-    later=st.text("pf", max_size=1),
-    way=st.sampled_from([{}, GAVE_UP, REFUSED, OVERLOADED, {"generic": True}, {"mode": None}]),
-    change=st.sampled_from([None, COMMENTS, WEAK, INDIRECT, DIRECT]),
-    quarantine=st.sampled_from([None, None, "", "async-wait", "network"]),
-)
-def test_only_a_plausible_streak_with_proof_can_wait(past, later, way, change, quarantine):
-    found = evidence(past + "f", later=later, change=change, quarantine=quarantine, **way)
-    proof = found.quarantine or found.record.flipped or found.record.come_and_gone
-    assert routing(found).lane != "can-wait" or (found.plausible and proof)

@@ -39,7 +39,7 @@ class ModeRule(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """Every threshold that the rules use. `docs/settings.md` explains each."""
+    """What a team may tune. `docs/settings.md` explains each."""
 
     default_branch: str = ""
     history_days: Annotated[int, Meta(ge=0, le=3650)] = 7
