@@ -3,9 +3,9 @@ import re
 
 import pytest
 
-from whyred_store.collector.runners import narrow, selects_tests
 from whyred_store.collector.schedule import REST_AFTER_NOTHING, Schedule
 from whyred_store.records import TestId
+from whyred_store.runners import narrow, selects_tests
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,8 @@ from tempfile import TemporaryDirectory
 
 from msgspec.structs import replace
 
-from whyred_store.collector import interrupts, runners
+from whyred_store import runners
+from whyred_store.collector import interrupts
 from whyred_store.collector.process import Process, Pulse
 from whyred_store.collector.reports import Reports, Results, read_results
 from whyred_store.collector.tree import Tree, read_tree
@@ -26,12 +27,6 @@ from whyred_store.text import clean
 
 _UNKNOWN = RunFacts()
 _TAIL_LINES = 12
-_PYTEST_EXITS = {
-    2: "pytest stopped before the end of the suite",
-    3: "pytest had an internal error",
-    4: "pytest refused its arguments",
-    5: "pytest found no test",
-}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,7 +70,7 @@ def run_once(
         words, environ = list(command), dict(os.environ)
         own_report = Path(scratch, "report.xml")
         if not reports:
-            words, environ = runners.ask_for_report(words, environ, own_report)
+            words, environ = runners.ask_for_report(words, environ, own_report.with_suffix(""))
         files = Reports(reports or [str(own_report)], folder)
         stores = {store.resolve()} if store else set()
         before = read_tree(folder, {*stores, *files.before})
@@ -141,8 +136,8 @@ def _ending(
     if exit_code < 0:
         cause = signal.strsignal(-exit_code) or "unknown"
         return [f"The command crashed with signal {-exit_code} ({cause.lower()})."]
-    if runners.find_runner(command)[0] == "pytest" and exit_code in _PYTEST_EXITS:
-        return [f"{_PYTEST_EXITS[exit_code]} (exit code {exit_code})."]
+    if meaning := runners.find_runner(command)[0].exits.get(exit_code):
+        return [f"{meaning} (exit code {exit_code})."]
     failed = sum(case.outcome == "failed" for case in results.cases)
     if exit_code and not failed:
         return [f"The command exited with code {exit_code}, but reported no failed test."]

@@ -140,10 +140,7 @@ class Checkout:
             return False
         if name.startswith((".", "/", "file:")) or name[1:3] == ":/":
             return True
-        project = self._at(commit).project
-        if any(resolver.owns(name) for resolver in (project.python, project.go, project.jvm)):
-            return True
-        if "package.json" in project.snapshot.by_name and project.script.owns(name):
+        if any(resolver.owns(name) for resolver in self._at(commit).project.resolvers()):
             return True
         gone = self._edits(*self._last_days(self.resolve(commit), 7)).gone
         top = name.partition(".")[0]

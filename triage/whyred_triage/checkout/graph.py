@@ -4,26 +4,27 @@ from __future__ import annotations
 
 import re
 from collections import deque
-from functools import cached_property
+from collections.abc import Iterator
+from functools import cache
+from pkgutil import resolve_name
 
 from whyred_triage.checkout.files import Files
 from whyred_triage.checkout.imports import data
 from whyred_triage.checkout.imports.model import Link, Resolver
-from whyred_triage.checkout.imports.packages import Go, Jvm, vocabulary
-from whyred_triage.checkout.imports.python import Python
+from whyred_triage.checkout.imports.packages import vocabulary
 from whyred_triage.checkout.outline.model import words_in
 from whyred_triage.checkout.paths import (
-    CODE,
-    JVM,
-    SCRIPTS,
     basename,
     extension,
+    is_code,
     is_product,
     join,
+    language,
     nearest,
     parent,
     stem,
 )
+from whyred_triage.languages import LANGUAGES
 
 #: Past this, the test is taken to reach everything else weakly.
 MOST_FILES = 1500
@@ -52,23 +53,20 @@ class Project:
 
     def __init__(self, snapshot: Files) -> None:
         self.snapshot = snapshot
-        self.python, self.jvm, self.go = Python(snapshot), Jvm(snapshot), Go(snapshot)
+        self._resolver = cache(self._load_resolver)
         self._links: dict[tuple[str, str], list[Link]] = {}
         self._data: dict[str, tuple[list[str], list[str]]] = {}
         self._graphs: dict[str, Graph] = {}
 
-    @cached_property
-    def script(self) -> Resolver:
-        from whyred_triage.checkout.imports.script import Script
-
-        return Script(self.snapshot)
-
     def resolver(self, path: str) -> Resolver:
-        kind = extension(path)
-        if kind in SCRIPTS:
-            return self.script
-        known = {"py": self.python, "go": self.go, **dict.fromkeys(JVM, self.jvm)}
-        return known.get(kind) or Resolver(self.snapshot)
+        return self._resolver(language(path).resolver)
+
+    def resolvers(self) -> Iterator[Resolver]:
+        return map(self._resolver, dict.fromkeys(each.resolver for each in LANGUAGES))
+
+    def _load_resolver(self, name: str) -> Resolver:
+        kind: type[Resolver] = resolve_name(f"{__package__}.imports.{name or 'model:Resolver'}")
+        return kind(self.snapshot)
 
     def links(self, path: str, test_file: str) -> list[Link]:
         # Only the top folder of a test bears on where product code finds its imports.
@@ -79,8 +77,7 @@ class Project:
 
     def data(self, path: str) -> tuple[list[str], list[str]]:
         if path not in self._data:
-            is_code = extension(path) in CODE
-            self._data[path] = data.named_by(self.snapshot, path) if is_code else ([], [])
+            self._data[path] = data.named_by(self.snapshot, path) if is_code(path) else ([], [])
         return self._data[path]
 
     def graph(self, test_file: str) -> Graph:
@@ -101,7 +98,7 @@ class Graph:
         self._spread({path: int(path != test_file) for path in sorted(self.direct)})
         #: Whether the test itself, not just its setup, imports product code.
         self.imports_product = type(self.resolver) is not Resolver and any(
-            extension(path) in CODE and is_product(path)
+            is_code(path) and is_product(path)
             for path in (self.files if self.resolver.explicit else self.direct)
         )
         self._spread(dict.fromkeys(self.setup, 1))
@@ -111,7 +108,7 @@ class Graph:
             if not is_product(path)
             for link in self.links(path)
         )
-        self.code = [path for path in self.files if extension(path) in CODE]
+        self.code = [path for path in self.files if is_code(path)]
         self.manifests = self._manifests()
         snapshots = join(parent(test_file), "__snapshots__", f"{basename(test_file)}.snap")
         for path in (*self.manifests, *filter(self.snapshot.key, [snapshots])):

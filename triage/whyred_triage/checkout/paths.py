@@ -9,14 +9,9 @@ from functools import lru_cache
 from urllib.parse import unquote
 
 from whyred_triage.checkout.files import Files
+from whyred_triage.languages import Language, language_of
 
-SCRIPTS = ("ts", "tsx", "js", "jsx", "mts", "mjs", "cts", "cjs", "vue", "svelte")
-JVM = ("java", "kt", "scala", "groovy")
-CODE = frozenset({"py", "go", "rb", "cs", "fs", "rs", "php", "swift", "c", "cpp", *SCRIPTS, *JVM})
-TEST_FILE = re.compile(
-    r"(?:^|/)(?:test_[^/]*\.(?:py|rb)|tests\.py)$|[._-](?:test|spec|cy|e2e)\.\w+$"
-    r"|[a-z0-9](?:Tests?|IT|Spec)\.(?:java|kt|scala|groovy|cs|php|swift)$|/__tests__/[^/]+$"
-)
+TEST_FILE = re.compile(r"[._-](?:test|spec|cy|e2e)\.\w+$|/__tests__/[^/]+$")
 TEST_AREA = re.compile(
     r"(?:^|/)(?:tests?|specs?|e2e|cypress|testdata|__\w+__|\w+Test|[\w.]+\.Tests?)/|conftest\.py$"
 )
@@ -45,6 +40,14 @@ def extension(path: str) -> str:
     return posixpath.splitext(path)[1][1:].lower()
 
 
+def language(path: str) -> Language:
+    return language_of(extension(path))
+
+
+def is_code(path: str) -> bool:
+    return language(path).is_code
+
+
 def stem(path: str) -> str:
     """The path as an import spells it: no extension, and a package by its folder."""
     return posixpath.splitext(path)[0].removesuffix("/__init__").removesuffix("/index")
@@ -62,13 +65,15 @@ def ancestors(path: str) -> list[str]:
 
 
 def is_test(path: str) -> bool:
-    return bool(TEST_FILE.search(path))
+    name, _, suffix = path.rpartition(".")
+    own = language_of(suffix).test_file
+    return bool(TEST_FILE.search(path) or (own and re.search(f"(?:{own})$", name)))
 
 
 @lru_cache(65536)
 def is_product(path: str) -> bool:
     """Whether the file may be part of what is tested."""
-    return not any(kind.search(path) for kind in (TEST_FILE, TEST_AREA, PROSE, HOUSEKEEPING))
+    return not is_test(path) and not any(k.search(path) for k in (TEST_AREA, PROSE, HOUSEKEEPING))
 
 
 def nearest(paths: Iterable[str], to: str) -> str:

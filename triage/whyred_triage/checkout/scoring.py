@@ -11,7 +11,7 @@ from msgspec import Struct
 from whyred_triage.checkout.edits import Change, Edits, Touch
 from whyred_triage.checkout.model import Closeness, Reach
 from whyred_triage.checkout.outline.model import Unit, words_in
-from whyred_triage.checkout.paths import CODE, basename, extension, is_product, join, parent, stem
+from whyred_triage.checkout.paths import basename, is_code, is_product, join, parent, stem
 from whyred_triage.checkout.usage import Calls, Usage
 
 #: Of the files that a weak reach adds, the latest are parsed, and no more than these weighed.
@@ -158,7 +158,7 @@ class Scorer:
             return (
                 None if about and "ependencies" not in unit.place[0] else MAY_RUN * bool(change.old)
             )
-        if extension(path) not in CODE:
+        if not is_code(path):
             if unit.name in reach.words or (unit.name and unit.name in self._calls.names):
                 return CALLED
             return EDITED_DATA if change.rewrites else 0

@@ -16,7 +16,15 @@ from whyred_triage.checkout.git import Git, display
 from whyred_triage.checkout.model import Reach, Rename
 from whyred_triage.checkout.outline import outline
 from whyred_triage.checkout.outline.model import MEMBER, NUMBER, SYNTAX, TEXT, WORD, Unit
-from whyred_triage.checkout.paths import CODE, PROSE, basename, extension, is_product, is_test, stem
+from whyred_triage.checkout.paths import (
+    PROSE,
+    basename,
+    extension,
+    is_code,
+    is_product,
+    is_test,
+    stem,
+)
 from whyred_triage.diagnosis.model import Diagnosis
 
 RENAMING = re.compile(r"\brenam|\bbreaking\b|^\w+(?:\([^()]*\))?!:", re.IGNORECASE)
@@ -199,7 +207,7 @@ def _replacements(change: Change, path: str) -> Iterator[Swap]:
                 spelling = MEMBER if old[0] == MEMBER else ""
                 yield Swap(old.lstrip(MEMBER), new.lstrip(MEMBER), path, True, spelling)
             continue
-        is_key = old[1:].isidentifier() and extension(path) in CODE and following
+        is_key = old[1:].isidentifier() and is_code(path) and following
         for word, successor, _ in _aligned(WORD.findall(old), WORD.findall(new)):
             # `{name}` in a message is filled in by product code, not chosen by the test.
             if not word.isdigit() and not re.search(rf"[{{%(] ?{re.escape(word)}\b", old):

@@ -6,9 +6,9 @@ import re
 
 from whyred_store.records import Case
 from whyred_triage.checkout.graph import Project
-from whyred_triage.checkout.imports.packages import vocabulary
+from whyred_triage.checkout.imports.packages import JVM, vocabulary
 from whyred_triage.checkout.outline.model import Outline, Place, Unit
-from whyred_triage.checkout.paths import CODE, JVM, extension, is_test, matches, nearest
+from whyred_triage.checkout.paths import is_code, is_test, matches, nearest
 
 DOTTED = re.compile(r"[\w$+-]+(?:\.[\w$+-]+)*")
 SEPARATOR = re.compile(r"::| [>›] ")
@@ -37,15 +37,14 @@ def _candidates(project: Project, case: Case) -> list[str]:
     # A load error has no class: its name is the file, module or package.
     names = [name[:500] for name in (case.classname, case.name) if name]
     for spelled in (case.file, *(SEPARATOR.split(name)[0] for name in names)):
-        if extension(spelled) in CODE and (found := matches(project.snapshot, spelled)):
+        if is_code(spelled) and (found := matches(project.snapshot, spelled)):
             return found
     if not names:
         return []
     if DOTTED.fullmatch(names[0]) and (found := _by_dotted_name(project, names[0])):
         return found
-    folder = project.go.folder_of(names[0].partition(" ")[0])
-    files = [] if folder is None else project.snapshot.files_in(folder)
-    return [path for path in files if path.endswith("_test.go")]
+    package = names[0].partition(" ")[0]
+    return next(filter(None, (each.tests_in(package) for each in project.resolvers())), [])
 
 
 def _by_dotted_name(project: Project, dotted: str) -> list[str]:

@@ -24,7 +24,7 @@ from whyred_triage.checkout.outline.model import (
     Place,
     Unit,
 )
-from whyred_triage.checkout.paths import CODE, basename, extension, is_product, stem
+from whyred_triage.checkout.paths import basename, is_code, is_product, stem
 
 #: Characters of source parsed for one test file, beyond which nothing is cleared.
 BUDGET = 300_000
@@ -76,7 +76,7 @@ class Usage:
     def outline(self, path: str) -> Outline | None:
         if path not in self._outlines:
             snapshot = self.graph.snapshot
-            affordable = self._spent < BUDGET and extension(path) in CODE
+            affordable = self._spent < BUDGET and is_code(path)
             self._spent += len(snapshot.text(path) or "") if affordable else 0
             self._outlines[path] = snapshot.parsed(path, outline) if affordable else None
         return self._outlines[path]

@@ -13,16 +13,11 @@ from msgspec.structs import replace
 from whyred_store.collector import Collected, run_once
 from whyred_store.errors import WhyredError
 from whyred_store.records import Batch, Case, RunFacts, TestId
+from whyred_store.runners import PYTEST, runner_of_rerun
 from whyred_triage.diagnosis.reading import diagnose
 from whyred_triage.findings.model import Finding, Result
 from whyred_triage.judge import Judge
 from whyred_triage.settings import Settings
-
-#: How to make a runner write a report at a path. The collector asks pytest itself.
-_REPORT_FLAGS = {
-    "vitest": ("--reporter=junit", "--outputFile={}.xml"),
-    "jest": ("--json", "--outputFile={}.json"),
-}
 
 
 def run_test(
@@ -48,13 +43,14 @@ def run_test(
 
 def _guess(finding: Finding, reports: Sequence[str], own: Path) -> tuple[list[str], Sequence[str]]:
     words = shlex.split(finding.rerun)
+    runner = runner_of_rerun(words)
     if words[:1] == ["npx"]:
         words.insert(1, "--no-install")  # a runner that the project lacks is not to be fetched
-    if words and (reports or words[0] == "pytest"):
+    if words and (reports or runner is PYTEST):  # the collector asks pytest itself
         return words, reports
-    if flags := _REPORT_FLAGS.get(words[2] if words[:1] == ["npx"] else ""):
-        filled = [flag.format(own) for flag in flags]
-        return [*words, *filled], [filled[-1].partition("=")[2]]
+    if runner.report_flags:
+        flags, report = runner.report_at(own)
+        return [*words, *flags], [report]
     raise WhyredError(
         f"whyred cannot tell how to run {finding.lead.test} and get a report. Say how: "
         f"whyred findings verify {finding.id} --report GLOB -- {finding.rerun or 'COMMAND'}"

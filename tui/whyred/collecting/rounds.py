@@ -12,7 +12,8 @@ from msgspec.structs import replace
 from whyred import output
 from whyred.collecting import commentary
 from whyred.options import Inputs
-from whyred_store.collector import Collected, Interrupted, interrupts, run_once, runners
+from whyred_store import runners
+from whyred_store.collector import Collected, Interrupted, interrupts, run_once
 from whyred_store.collector.schedule import Schedule, wait_until
 from whyred_store.errors import WhyredError
 from whyred_store.importing import append
@@ -43,9 +44,9 @@ class Collection:
     _suspected: set[TestId] = field(default_factory=set)
 
     def run(self) -> None:
-        if self.suspects and not runners.find_runner(self.command)[0]:
+        if self.suspects and not runners.find_runner(self.command)[0].name_flags:
             raise WhyredError(
-                f"--suspects can select tests for {', '.join(runners.NAME_FLAGS)}. "
+                f"--suspects can select tests for {', '.join(runners.BY_PROGRAM)}. "
                 "Name the runner itself in the command, as in `npx vitest run`, or drop --suspects."
             )
         store = self.inputs.places().store

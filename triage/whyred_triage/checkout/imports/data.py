@@ -8,10 +8,9 @@ from itertools import islice
 
 from whyred_triage.checkout.files import Files
 from whyred_triage.checkout.paths import (
-    CODE,
     ancestors,
     basename,
-    extension,
+    is_code,
     is_product,
     join,
     nearest,
@@ -50,7 +49,7 @@ def _file(snapshot: Files, path: str, literal: str, tail: str) -> str:
     beside = join(parent(path), literal)
     found = beside if snapshot.key(beside) else nearest(snapshot.ending(tail), path)
     # A script that a test starts counts. Product code names source files for other reasons.
-    return "" if extension(found) in CODE and is_product(path) else found
+    return "" if is_code(found) and is_product(path) else found
 
 
 def _in_folder(snapshot: Files, path: str, literal: str) -> list[str]:
@@ -60,13 +59,13 @@ def _in_folder(snapshot: Files, path: str, literal: str) -> list[str]:
         folder = join(home, literal)
         if snapshot.listing(folder) and not f"{path}/".startswith(f"{folder}/".lstrip("/")):
             files = list(islice(snapshot.walk(folder), MOST_IN_FOLDER))
-            holds_code = any(extension(file) in CODE for file in files)
+            holds_code = any(is_code(file) for file in files)
             return [] if holds_code or basename(folder) in ("doc", "docs") else files
     return []
 
 
 def _matching(snapshot: Files, path: str, pattern: str) -> list[str]:
-    if not FILE_NAME.search(pattern) or extension(pattern) in CODE or pattern.count("*") > 3:
+    if not FILE_NAME.search(pattern) or is_code(pattern) or pattern.count("*") > 3:
         return []
     # A bare `*.json` says too little to look beyond the file's own folder.
     for home in ancestors(path)[: 3 if "/" in pattern else 1]:

@@ -6,6 +6,11 @@ from msgspec import Struct
 
 from whyred_triage.checkout.files import Files
 from whyred_triage.checkout.paths import ancestors, join
+from whyred_triage.languages import LANGUAGES
+
+#: Where no resolver knows better, a test has those of every such language.
+MANIFESTS = tuple(name for each in LANGUAGES for name in each.manifests.split())
+SETUP_FILES = tuple(name for each in LANGUAGES for name in each.setup_files.split())
 
 
 class Link(Struct, frozen=True):
@@ -30,7 +35,7 @@ class Resolver:
     #: Whether all that a file can call is named by its imports, with no injection or interface.
     explicit = False
     #: Dependency manifests and runner settings, in any folder around the test.
-    manifests: tuple[str, ...] = ("Gemfile", "Gemfile.lock", "Cargo.toml", "Cargo.lock")
+    manifests: tuple[str, ...] = MANIFESTS
 
     def __init__(self, snapshot: Files) -> None:
         self.snapshot = snapshot
@@ -40,10 +45,14 @@ class Resolver:
 
     def setup_files(self, test_file: str) -> list[str]:
         """What the runner loads before the test, unasked."""
-        return self.around(test_file, "spec_helper.rb", "rails_helper.rb", "test_helper.rb")
+        return self.around(test_file, *SETUP_FILES)
 
     def owns(self, module: str) -> bool:
         return False
+
+    def tests_in(self, package: str) -> list[str]:
+        """The test files of a package, where reports name nothing closer."""
+        return []
 
     def around(self, path: str, *names: str) -> list[str]:
         """The files of these names in the folders around `path`, nearest first."""

@@ -8,8 +8,10 @@ from functools import cached_property
 from whyred_triage.checkout.imports.data import COMMENT_LINE
 from whyred_triage.checkout.imports.model import Link, Resolver
 from whyred_triage.checkout.outline.model import words_in
-from whyred_triage.checkout.paths import JVM, basename, extension, is_test, join, parent, stem
+from whyred_triage.checkout.paths import basename, extension, is_test, join, parent, stem
+from whyred_triage.languages import LANGUAGES
 
+JVM = " ".join(each.suffixes for each in LANGUAGES if each.resolver == "packages:Jvm").split()
 JVM_PACKAGE = re.compile(r"^package[ \t]+([\w.]+)", re.MULTILINE)
 #: An import, or a class that is named in full where it is used.
 JVM_IMPORT = re.compile(
@@ -109,7 +111,7 @@ class Go(Resolver):
     def links(self, path: str, test_file: str) -> list[Link]:
         folders = {"": parent(path)}
         for name in self.snapshot.parsed(path, _go_imports):
-            if (folder := self.folder_of(name)) is not None:
+            if (folder := self._folder_of(name)) is not None:
                 folders[name] = folder
         return [
             Link(name, self._sources(folder), absent=(join(folder, "*"),))
@@ -117,13 +119,19 @@ class Go(Resolver):
         ]
 
     def setup_files(self, test_file: str) -> list[str]:
-        files = self.snapshot.files_in(parent(test_file))
-        return [file for file in files if file.endswith("_test.go") and file != test_file]
+        return [file for file in self._tests(parent(test_file)) if file != test_file]
 
     def owns(self, module: str) -> bool:
-        return self.folder_of(module) is not None
+        return self._folder_of(module) is not None
 
-    def folder_of(self, package: str) -> str | None:
+    def tests_in(self, package: str) -> list[str]:
+        folder = self._folder_of(package)
+        return [] if folder is None else self._tests(folder)
+
+    def _tests(self, folder: str) -> list[str]:
+        return [file for file in self.snapshot.files_in(folder) if file.endswith("_test.go")]
+
+    def _folder_of(self, package: str) -> str | None:
         for module, folder in self._modules:
             if f"{package}/".startswith(f"{module}/"):
                 return join(folder, package.removeprefix(module))

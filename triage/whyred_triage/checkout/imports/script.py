@@ -10,7 +10,7 @@ from functools import cached_property
 from whyred_triage.checkout.files import Files
 from whyred_triage.checkout.imports.model import Link, Resolver
 from whyred_triage.checkout.imports.script_config import Config, read_config
-from whyred_triage.checkout.paths import SCRIPTS, ancestors, basename, join, parent, stem
+from whyred_triage.checkout.paths import ancestors, basename, join, parent, stem
 
 COMMENT = re.compile(r"^[ \t]*+(?://.*|/\*(?:[^*]|\*(?!/))*+)", re.MULTILINE)
 STATEMENT = re.compile(
@@ -27,6 +27,8 @@ CONFIGS = (
     *("jest.config.json", "tsconfig.json", "jsconfig.json", "tsconfig.app.json"),
     *(".mocharc.json", ".mocharc.js", ".mocharc.cjs", "package.json"),
 )
+#: What an import may leave out, in the order tried.
+ENDINGS = ("ts", "tsx", "js", "jsx", "mts", "mjs", "cts", "cjs", "vue", "svelte", "json")
 BUILT = re.compile(r"^(?:\./)?(?:dist|lib|build)/")
 
 
@@ -77,9 +79,9 @@ class Script(Resolver):
         return [file for file in map(self._file, places) if file]
 
     def owns(self, module: str) -> bool:
-        if module.startswith(("@/", "~/", "#")) or self._in_workspace(module):
-            return True
         manifests = self.snapshot.by_name.get("package.json", [])
+        if manifests and (module.startswith(("@/", "~/", "#")) or self._in_workspace(module)):
+            return True
         for folder, config in (pair for path in manifests for pair in self._around(path)):
             if any(name != "*" and _fill(name, module) is not None for name, _ in config.aliases):
                 return True
@@ -143,7 +145,7 @@ class Script(Resolver):
             return place
         bare = place.rpartition(".")[0] if basename(place).endswith(("js", "jsx")) else place
         starts = (place, bare, join(place, "index"))
-        options = (f"{start}.{end}" for start in starts for end in (*SCRIPTS, "json"))
+        options = (f"{start}.{end}" for start in starts for end in ENDINGS)
         return next((path for path in options if self.snapshot.key(path)), "")
 
 

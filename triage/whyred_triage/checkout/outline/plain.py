@@ -7,15 +7,13 @@ import tomllib
 
 from whyred_store.records import digest
 from whyred_triage.checkout.outline.model import SYNTAX, TEXT, Outline, Place
+from whyred_triage.languages import language_of
 
+#: For files that are in no `Language`.
 COMMENT_STARTS = {
-    extension: start
-    for start, extensions in {
-        "#": "py rb sh yml yaml toml ini cfg conf properties env tf ex exs feature",
-        "//": "cs fs rs php swift c h cpp scala groovy gradle kts dart scss proto mod vue svelte",
-        "--": "sql lua",
-    }.items()
-    for extension in extensions.split()
+    **dict.fromkeys("sh yml yaml toml ini cfg conf properties env tf ex exs feature".split(), "#"),
+    **dict.fromkeys("h gradle kts dart scss proto mod".split(), "//"),
+    **dict.fromkeys("sql lua".split(), "--"),
 }
 INDENT_MATTERS = frozenset({"py", "yml", "yaml", "fs"})
 
@@ -28,7 +26,7 @@ def opaque(text: str) -> Outline:
 
 def lines(text: str, extension: str) -> Outline:
     result = Outline()
-    comment = COMMENT_STARTS.get(extension)
+    comment = language_of(extension).comment or COMMENT_STARTS.get(extension)
     for line in text.split("\n"):
         code = line.strip()
         if not comment:

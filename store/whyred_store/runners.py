@@ -1,0 +1,198 @@
+"""The test runners that whyred knows, and what it can tell from or add to their command lines."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Callable, Collection, Mapping, Sequence
+from pathlib import Path, PureWindowsPath
+
+from msgspec import Struct
+
+from whyred_store.records import TestId
+
+_SPECIALS = re.compile(r"[\\^$.|?*+()\[\]{}]")
+_PROGRAM_ENDING = re.compile(r"(?:-3|@.*|\.(?:exe|cmd|[cm]?js))$")
+_TEST_FILE = re.compile(r"\.py(?:$|::)|\.(?:test|spec)\.[cm]?[jt]sx?(?::\d+)?$")
+#: Past this the selection saves little, and the command line grows too long for Windows.
+_LONGEST_SELECTION = 7000
+
+
+def literal(text: str) -> str:
+    return _SPECIALS.sub(r"\\\g<0>", text)
+
+
+def title_pattern(name: str) -> str:
+    """Matches a test's title, whatever its runner puts between the suites."""
+    return ".*".join(map(literal, re.split(r" [>›] ", name.strip())))
+
+
+def _any_title(names: set[str]) -> str:
+    return "|".join(sorted({title_pattern(name).replace("/", r"\/") for name in names}))
+
+
+def _any_function(names: set[str]) -> str:
+    return " or ".join(sorted(filter(str.isidentifier, {name.partition("[")[0] for name in names})))
+
+
+class Runner(Struct, frozen=True):
+    """Each text is a list of words, parted by spaces."""
+
+    #: As reports and traces name it.
+    names: str = ""
+    #: A suffix of the `Language` whose reader takes its logs.
+    language: str = ""
+    #: The command for one test; for its whole file, without the part in brackets. `rerun_words`
+    #: fills in the braces, and drops a word that ends in an unknown {file} or {variant}.
+    rerun: str = ""
+    #: Further names that get this command, but do not settle the language.
+    aliases: str = ""
+    #: The flags that select tests by name, and the first one's value for some names.
+    #: With these the collector knows the runner in a command, by its first name.
+    name_flags: str = ""
+    selection: Callable[[set[str]], str] = _any_title
+    #: Other flags that pick tests.
+    filters: str = ""
+    #: These make it write a report. The last ends in `=` and the path, with {} for its stem.
+    report_flags: str = ""
+    #: The exit codes that mean more than failed tests.
+    exits: Mapping[int, str] = {}
+
+    def report_at(self, stem: Path) -> tuple[list[str], str]:
+        """The flags that ask for a report, and the path that it will have."""
+        flags = [flag.format(stem) for flag in self.report_flags.split()]
+        return flags, flags[-1].partition("=")[2]
+
+
+UNKNOWN = Runner()
+PYTEST = Runner(
+    "pytest unittest",
+    "py",
+    "pytest {node}",
+    aliases="python",
+    name_flags="-k",
+    selection=_any_function,
+    filters="--lf --last-failed",
+    report_flags="--junitxml={}.xml",
+    exits={
+        2: "pytest stopped before the end of the suite",
+        3: "pytest had an internal error",
+        4: "pytest refused its arguments",
+        5: "pytest found no test",
+    },
+)
+RUNNERS = (
+    PYTEST,
+    Runner("nose behave", "py"),
+    Runner(
+        "jest",
+        "js",
+        "npx jest {file} [--testNamePattern={title}]",
+        name_flags="--testNamePattern -t",
+        report_flags="--json --outputFile={}.json",
+    ),
+    Runner(
+        "vitest",
+        "js",
+        "npx vitest run {file} [--testNamePattern={title}]",
+        name_flags="--testNamePattern -t",
+        report_flags="--reporter=junit --outputFile={}.xml",
+    ),
+    Runner("mocha", "js", "npx mocha {file} [--grep={title}]", name_flags="--grep -g"),
+    Runner(
+        "playwright",
+        "js",
+        "npx playwright test {file} [--grep={title}] --project={variant}",
+        name_flags="--grep -g",
+    ),
+    Runner("cypress jasmine node", "js"),
+    Runner("go", "go", "go test -count=1 [-run {steps}] {package}", filters="-run"),
+    Runner("gotestsum", "go"),
+    Runner("rspec", "rb", "bundle exec rspec {file} --example={name}", filters="--example"),
+    Runner("minitest", "rb"),
+    Runner(
+        "surefire testng",
+        "java",
+        "mvn test -Dtest={classname}#{method}",
+        aliases="junit jvm",
+        filters="-Dtest",
+    ),
+    Runner("gradle", "java", "./gradlew test --tests={classname}.{method}", filters="--tests"),
+    Runner(
+        "dotnet nunit mstest",
+        "cs",
+        "dotnet test --filter FullyQualifiedName~{method}",
+        aliases="xunit",
+        filters="--filter",
+    ),
+)
+BY_NAME = {name: each for each in RUNNERS for name in f"{each.names} {each.aliases}".split()}
+BY_PROGRAM = {each.names.split()[0]: each for each in RUNNERS if each.name_flags}
+#: These pick tests wherever they stand, as after `npm test --`. A short name flag may be docker's.
+_SELECTING = {flag for each in RUNNERS for flag in each.filters.split()} | {
+    flag for each in RUNNERS for flag in each.name_flags.split() if flag.startswith("--")
+}
+
+
+def find_runner(command: Sequence[str]) -> tuple[Runner, int]:
+    """The runner that the command names, as in `uv run pytest`, and where its arguments start."""
+    for position, word in enumerate(command):
+        is_package = position and command[position - 1] in ("--with", "--from", "--package")
+        program = _PROGRAM_ENDING.sub("", PureWindowsPath(word).name).replace("py.test", "pytest")
+        if not is_package and program in BY_PROGRAM:
+            return BY_PROGRAM[program], position + 1
+    return UNKNOWN, len(command)
+
+
+def runner_of_rerun(words: Sequence[str]) -> Runner:
+    """The runner from whose `rerun` a command was made."""
+    command = " ".join([*words, ""])
+    starts = ((each, re.split(r"[{\[]", each.rerun)[0]) for each in RUNNERS if each.rerun)
+    return next((each for each, start in starts if command.startswith(start)), UNKNOWN)
+
+
+def ask_for_report(
+    command: Sequence[str], environ: dict[str, str], stem: Path
+) -> tuple[list[str], dict[str, str]]:
+    """The command and variables that make pytest write a report, even from inside `make test`."""
+    # As one word: pytest would take a separate path into its rootdir, which changes test ids.
+    flags, _ = PYTEST.report_at(stem)
+    if find_runner(command)[0] is PYTEST:
+        return _with_options(command, *flags), environ
+    options = f"{environ.get('PYTEST_ADDOPTS', '')} {shlex.join(flags)}".strip()
+    return list(command), environ | {"PYTEST_ADDOPTS": options}
+
+
+def selects_tests(command: Sequence[str]) -> bool:
+    """Whether the command picks single tests or files, and so says nothing of the whole suite."""
+    runner, start = find_runner(command)
+    own = command[start:]
+    operands = (
+        word
+        for before, word in zip(command[start - 1 :], own, strict=False)
+        if not word.startswith("-") and before not in ("--ignore", "--deselect")
+    )
+    return (
+        any(word.partition("=")[0] in _SELECTING for word in command)
+        or any(word in runner.name_flags.split() for word in own)
+        or any(map(_TEST_FILE.search, operands))
+    )
+
+
+def narrow(command: Sequence[str], tests: Collection[TestId]) -> list[str] | None:
+    """The command for only these tests and their namesakes; None if there is no such command."""
+    runner, start = find_runner(command)
+    flags = runner.name_flags.split()
+    # The command's own choice of names stands.
+    if not flags or any(word.partition("=")[0] in flags for word in command[start:]):
+        return None
+    selection = runner.selection({test.name for test in tests})
+    options = [f"{flags[0]}={selection}"] if flags[0].startswith("--") else [flags[0], selection]
+    return _with_options(command, *options) if 0 < len(selection) <= _LONGEST_SELECTION else None
+
+
+def _with_options(command: Sequence[str], *options: str) -> list[str]:
+    """Options go last, where they win, but before a `--` that ends the runner's options."""
+    _, start = find_runner(command)
+    end = command.index("--", start) if "--" in command[start:] else len(command)
+    return [*command[:end], *options, *command[end:]]
