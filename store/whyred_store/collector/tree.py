@@ -6,13 +6,13 @@ import hashlib
 import os
 import re
 import stat
-import subprocess
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from whyred_store.errors import WhyredError
+from whyred_store.git import GitError, run
 
 #: What runners leave behind in a repository that does not ignore it. Tracked files always count.
 _LITTER = re.compile(
@@ -123,14 +123,8 @@ def _written(path: str) -> int:
 
 def _git(folder: Path, *arguments: str) -> str | None:
     """None if git refuses, or is not installed."""
-    try:
-        done = subprocess.run(
-            ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", *arguments],
-            cwd=folder,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            start_new_session=True,  # Ctrl-C must not cost a run that has just finished
-        )
-    except FileNotFoundError:
-        return None
-    return None if done.returncode else os.fsdecode(done.stdout)
+    flags = ("--no-optional-locks", "-c", "core.fsmonitor=false")
+    with suppress(GitError, FileNotFoundError):
+        # Ctrl-C must not cost a run that has just finished.
+        return run(folder, *flags, *arguments, detached=True)
+    return None

@@ -10,11 +10,11 @@ from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from whyred_store.git import PLAIN_DIFF, USUAL_DEFAULT_BRANCHES, Git, GitError, display
 from whyred_store.text import clean, redact
 from whyred_triage.checkout.commits import Commits, Stretch
 from whyred_triage.checkout.edits import Differ, Edits
 from whyred_triage.checkout.files import Committed, Contents, Files, Trees, WorkingTree
-from whyred_triage.checkout.git import PLAIN_DIFF, Git, GitError, display
 from whyred_triage.checkout.location import locate
 from whyred_triage.checkout.model import Changes, Quarantine, Reach, Rename, Suspect
 from whyred_triage.checkout.owners import owners_of
@@ -70,7 +70,7 @@ class Checkout:
             return self._settings.default_branch
         if remote := self._git.ask("symbolic_ref", "-q", "refs/remotes/origin/HEAD"):
             return display(remote.removeprefix("refs/remotes/origin/"))
-        return next(filter(self._tips, ("main", "master", "trunk", "develop")), "")
+        return next(filter(self._tips, USUAL_DEFAULT_BRANCHES), "")
 
     @cached_property
     def user(self) -> str:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from whyred_triage.checkout.git import PLAIN_DIFF, Git, GitError
+from whyred_store.git import PLAIN_DIFF, Git, GitError
 
 MOST_COMMITS = 2000
 FORMAT = "--format=%x00%H%x00%P%x00%ct%x00%an%x00%B"

@@ -12,7 +12,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from whyred_triage.checkout.git import Git, decode
+from whyred_store.git import Git, decode
 
 T = TypeVar("T")
 #: Each name in a folder, with the key of its content and whether it is a folder.

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
+from whyred_store.git import display
 from whyred_store.records import Case
 from whyred_triage.checkout.files import Files
-from whyred_triage.checkout.git import display
 from whyred_triage.checkout.model import Quarantine, Reach
 from whyred_triage.checkout.outline import outline
 from whyred_triage.checkout.outline.model import Mark

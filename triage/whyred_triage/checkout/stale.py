@@ -9,10 +9,10 @@ from functools import cached_property
 
 from msgspec import Struct
 
+from whyred_store.git import Git, display
 from whyred_triage.checkout.commits import Commit, Edit
 from whyred_triage.checkout.edits import Change, Differ
 from whyred_triage.checkout.files import Files
-from whyred_triage.checkout.git import Git, display
 from whyred_triage.checkout.model import Reach, Rename
 from whyred_triage.checkout.outline import outline
 from whyred_triage.checkout.outline.model import MEMBER, NUMBER, SYNTAX, TEXT, WORD, Unit

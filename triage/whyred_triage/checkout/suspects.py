@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from whyred_store.git import display
 from whyred_triage.checkout.edits import Edits
-from whyred_triage.checkout.git import display
 from whyred_triage.checkout.model import Changes, Closeness, Reach, Suspect
 from whyred_triage.checkout.scoring import Lead, Scorer
 from whyred_triage.checkout.usage import Usage

@@ -2,12 +2,12 @@
 
 import os
 import shutil
-import subprocess
 from importlib.resources import files
 from pathlib import Path
 from zipfile import ZipFile
 
 from whyred_store.errors import WhyredError
+from whyred_store.git import GitError, run
 
 
 def lay_out(folder: Path) -> None:
@@ -34,9 +34,10 @@ def lay_out(folder: Path) -> None:
 def _git(folder: Path, *args: str) -> None:
     # Inside a git hook, GIT_DIR and its kin would point git at the user's own repository.
     env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    done = subprocess.run(["git", *args], cwd=folder, env=env, capture_output=True, text=True)
-    if done.returncode:
+    try:
+        run(folder, *args, env=env)
+    except GitError as error:
         raise WhyredError(
-            f"git could not set up the demo in {folder}: {done.stderr.strip()}\n"
+            f"git could not set up the demo in {folder}: {error}\n"
             "Mend that, empty the folder and try again."
-        )
+        ) from error
