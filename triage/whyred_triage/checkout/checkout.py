@@ -47,13 +47,13 @@ class Checkout:
         self._settings = settings
         self._home = join(folder.resolve().relative_to(self.root).as_posix())
         self._git, self.problem = _start_git(self.root, location.git_dir)
-        self._history = self._trees = None
+        self._commits = self._trees = None
         if self._git and location.git_dir:
-            self._history, self._trees = Commits(self._git, location.git_dir), Trees(self._git)
+            self._commits, self._trees = Commits(self._git, location.git_dir), Trees(self._git)
         self._contents = Contents(self.root, self._git)
         self._differ = Differ(self._contents)
         self._quarantines = Quarantines(settings.quarantine_files, self.warnings)
-        self._reaches = lru_cache(32)(lambda sha: Reaches(self._snapshot_of(sha)))
+        self._reaches = lru_cache(32)(lambda sha: Reaches(self._tree_at(sha)))
         self._edits = lru_cache(128)(self._read_edits)
         self._diff = lru_cache(32)(self._read_diff)
         self._tips_after = lru_cache(32)(self._read_tips_after)
@@ -88,14 +88,14 @@ class Checkout:
         return self._at(commit).find(path)
 
     def source(self, commit: str, path: str) -> str | None:
-        text = self._at(commit).snapshot.text(path)
+        text = self._at(commit).tree.text(path)
         return None if text is None else redact(clean(text))
 
     def owners(self, commit: str, path: str) -> tuple[str, ...]:
-        return owners_of(self._at(commit).snapshot, path)
+        return owners_of(self._at(commit).tree, path)
 
     def quarantine(self, commit: str, case: Case, reach: Reach) -> Quarantine | None:
-        return self._quarantines.find(self._at(commit).snapshot, case, reach)
+        return self._quarantines.find(self._at(commit).tree, case, reach)
 
     def changes(self, reach: Reach, green: str, red: str) -> Changes:
         """What the commits after `green`, up to `red`, did to the reach."""
@@ -108,18 +108,18 @@ class Checkout:
     def recent(self, reach: Reach, commit: str, since: datetime, until: datetime) -> Changes:
         """As `changes`, for a period of the commit's ancestry, or else of the default branch."""
         tip = self.resolve(commit) or self._default_tip
-        if not self._history or not tip:
+        if not self._commits or not tip:
             return Changes(unknown=self.problem or "The repository has no commits yet.")
-        return self._rank(reach, *self._history.bounds(tip, since.timestamp(), until.timestamp()))
+        return self._rank(reach, *self._commits.bounds(tip, since.timestamp(), until.timestamp()))
 
     def count_recent(
         self, reach: Reach, commit: str, since: datetime, until: datetime
     ) -> int | None:
         """How many of that period's commits edit a file in the reach. Nothing is parsed."""
         tip = self.resolve(commit) or self._default_tip
-        if not self._history or not tip:
+        if not self._commits or not tip:
             return None
-        edits = self._edits(*self._history.bounds(tip, since.timestamp(), until.timestamp()))
+        edits = self._edits(*self._commits.bounds(tip, since.timestamp(), until.timestamp()))
         paths = (edits.by_path.keys() & reach.files.keys()).union(
             edits.product if reach.weak else ()
         )
@@ -130,7 +130,7 @@ class Checkout:
     ) -> Rename | None:
         """The name that the suspect deliberately replaced and the failing test still uses."""
         renames = self._renames(self.resolve(suspect.commit)) if reach.test_file else None
-        now = self._at(reach.commit).snapshot
+        now = self._at(reach.commit).tree
         return renames.left_behind(reach, now, diagnosis) if renames else None
 
     def owns_module(self, commit: str, name: str) -> bool:
@@ -188,7 +188,7 @@ class Checkout:
     def _at(self, commit: str) -> Reaches:
         return self._reaches(self.resolve(commit))
 
-    def _snapshot_of(self, sha: str) -> Files:
+    def _tree_at(self, sha: str) -> Files:
         if sha and self._trees:
             return Committed(self._contents, sha, self._home, self._trees)
         return WorkingTree(self._contents, self._home, self.root)
@@ -204,30 +204,30 @@ class Checkout:
 
     @cached_property
     def _default_tip(self) -> str:
-        if not self._history:
+        if not self._commits:
             return ""
         tips = self._tips(self.default_branch)
-        return max(tips, key=self._history.time) if tips else self.resolve("HEAD")
+        return max(tips, key=self._commits.time) if tips else self.resolve("HEAD")
 
     def _last_days(self, tip: str, days: int) -> tuple[str, str]:
-        if not (self._history and tip):
+        if not (self._commits and tip):
             return "", ""
-        time = self._history.time(tip)
-        return self._history.bounds(tip, time - days * DAY, time)
+        time = self._commits.time(tip)
+        return self._commits.bounds(tip, time - days * DAY, time)
 
     def _rank(self, reach: Reach, base: str, tip: str) -> Changes:
         reaches = self._at(reach.commit)
-        owners = partial(owners_of, reaches.snapshot)
+        owners = partial(owners_of, reaches.tree)
         return rank(reach, reaches.usage(reach.test_file), self._edits(base, tip), owners)
 
     def _read_edits(self, base: str, tip: str) -> Edits:
-        return Edits(self._history.between(base, tip) if self._history else Stretch(), self._differ)
+        return Edits(self._commits.between(base, tip) if self._commits else Stretch(), self._differ)
 
     def _read_renames(self, sha: str) -> Renames | None:
-        commit = self._history.commit(sha) if self._history and sha else None
+        commit = self._commits.commit(sha) if self._commits and sha else None
         if not (commit and self._git):
             return None
-        return Renames(commit, self._at(sha).snapshot, self._differ, self._git)
+        return Renames(commit, self._at(sha).tree, self._differ, self._git)
 
     def _read_former_paths(self, tip: str, path: str) -> list[str]:
         # A rename before this has left the test enough history under its new name.
@@ -235,7 +235,7 @@ class Checkout:
         return former_paths(self._edits(*self._last_days(tip, days)).stretch, path) if path else []
 
     def _why_unknown(self, *commits: str) -> str:
-        if not self._history:
+        if not self._commits:
             return self.problem
         if not all(commits):
             return "A run's commit is not recorded. Pass --commit, or add it to run.json."
@@ -243,7 +243,7 @@ class Checkout:
         if not missing:
             return ""
         names = display(" and ".join(commit[:12] for commit in missing))
-        if self._history.cut:
+        if self._commits.cut:
             return f"This clone is shallow and lacks {names}. Run: git fetch --unshallow"
         exact = missing if all(map(FULL_SHA.fullmatch, missing)) else []
         return f"This clone lacks {names}. Run: {shlex.join(['git', 'fetch', 'origin', *exact])}"

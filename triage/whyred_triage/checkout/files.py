@@ -25,7 +25,7 @@ UNTRACKED = frozenset({"node_modules", "venv", "site-packages", "__pycache__", "
 
 
 class Contents:
-    """Files by key, and whatever was parsed from them. Shared by all snapshots."""
+    """Files by key, and whatever was parsed from them. Shared by all commits."""
 
     def __init__(self, root: Path, git: Git | None) -> None:
         self._root, self._git = root, git

@@ -49,10 +49,10 @@ def _defined(text: str, _: str) -> set[str]:
 
 
 class Project:
-    """One snapshot, with its imports resolved as far as anyone has asked."""
+    """The files of one commit, with their imports resolved as far as anyone has asked."""
 
-    def __init__(self, snapshot: Files) -> None:
-        self.snapshot = snapshot
+    def __init__(self, tree: Files) -> None:
+        self.tree = tree
         self._resolver = cache(self._load_resolver)
         self._links: dict[tuple[str, str], list[Link]] = {}
         self._data: dict[str, tuple[list[str], list[str]]] = {}
@@ -66,7 +66,7 @@ class Project:
 
     def _load_resolver(self, name: str) -> Resolver:
         kind: type[Resolver] = resolve_name(f"{__package__}.imports.{name or 'model:Resolver'}")
-        return kind(self.snapshot)
+        return kind(self.tree)
 
     def links(self, path: str, test_file: str) -> list[Link]:
         # Only the top folder of a test bears on where product code finds its imports.
@@ -77,7 +77,7 @@ class Project:
 
     def data(self, path: str) -> tuple[list[str], list[str]]:
         if path not in self._data:
-            self._data[path] = data.named_by(self.snapshot, path) if is_code(path) else ([], [])
+            self._data[path] = data.named_by(self.tree, path) if is_code(path) else ([], [])
         return self._data[path]
 
     def graph(self, test_file: str) -> Graph:
@@ -88,7 +88,7 @@ class Project:
 
 class Graph:
     def __init__(self, project: Project, test_file: str) -> None:
-        self.project, self.snapshot, self.test_file = project, project.snapshot, test_file
+        self.project, self.tree, self.test_file = project, project.tree, test_file
         self.resolver = project.resolver(test_file)
         self.files: dict[str, int] = {}
         #: Modules (without extension) and file names that were looked for in vain.
@@ -111,7 +111,7 @@ class Graph:
         self.code = [path for path in self.files if is_code(path)]
         self.manifests = self._manifests()
         snapshots = join(parent(test_file), "__snapshots__", f"{basename(test_file)}.snap")
-        for path in (*self.manifests, *filter(self.snapshot.key, [snapshots])):
+        for path in (*self.manifests, *filter(self.tree.key, [snapshots])):
             self.files.setdefault(path, 3)
 
     def links(self, path: str) -> list[Link]:
@@ -119,7 +119,7 @@ class Graph:
 
     def _direct(self) -> set[str]:
         found = {self._namesake()} - {""}
-        words = self.snapshot.parsed(self.test_file, vocabulary)
+        words = self.tree.parsed(self.test_file, vocabulary)
         queue = [(link, set(link.names) or words) for link in self.links(self.test_file)]
         seen = set()
         for link, wanted in queue:  # grows as barrels are opened
@@ -137,7 +137,7 @@ class Graph:
             return not wanted.isdisjoint(link.names)
         return any(
             basename(stem(path)) in wanted
-            or not wanted.isdisjoint(self.snapshot.parsed(path, _defined))
+            or not wanted.isdisjoint(self.tree.parsed(path, _defined))
             or any(
                 inner.reexport and inner.files and (not inner.names or wanted & set(inner.names))
                 for inner in self.links(path)
@@ -152,7 +152,7 @@ class Graph:
         name = basename(stem(self.test_file)).removeprefix("test_")
         for suffix in ("_spec", "_test", "Tests", "Test"):
             name = name.removesuffix(suffix)
-        return nearest(self.snapshot.ending(f"{name}.{extension(self.test_file)}"), self.test_file)
+        return nearest(self.tree.ending(f"{name}.{extension(self.test_file)}"), self.test_file)
 
     def _spread(self, starts: dict[str, int]) -> None:
         queue = deque(sorted(starts.items(), key=lambda start: start[1]))

@@ -68,6 +68,6 @@ class Owners:
         return bool(pattern and pattern.include and not too_deep and pattern.match_file(path))
 
 
-def owners_of(snapshot: Files, path: str) -> tuple[str, ...]:
-    file = next((place for place in PLACES if snapshot.key(place)), "")
-    return snapshot.parsed(file, Owners).of(path) if file else ()
+def owners_of(tree: Files, path: str) -> tuple[str, ...]:
+    file = next((place for place in PLACES if tree.key(place)), "")
+    return tree.parsed(file, Owners).of(path) if file else ()

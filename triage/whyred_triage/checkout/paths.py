@@ -81,41 +81,41 @@ def nearest(paths: Iterable[str], to: str) -> str:
     return min(paths, key=lambda p: (-_shared(p.split("/"), to.split("/")), len(p), p), default="")
 
 
-def find(snapshot: Files, spelled: str, near: str = "") -> str:
+def find(tree: Files, spelled: str, near: str = "") -> str:
     """The repository's path for one in a trace or report, or "" if it is not the repository's."""
-    return nearest(matches(snapshot, spelled), near or snapshot.home)
+    return nearest(matches(tree, spelled), near or tree.home)
 
 
-def matches(snapshot: Files, spelled: str) -> list[str]:
+def matches(tree: Files, spelled: str) -> list[str]:
     """The files that fit a foreign path equally well."""
     path = spelled[-1000:].strip().replace("\\", "/")
     if "://" in path:
         path = unquote(path.partition("://")[2].partition("?")[0])
     if INSTALLED.search(path):  # the project itself may have been installed before the run
         tail = INSTALLED.split(path)[-1]
-        return [found for found in snapshot.ending(tail) if _is_import_root(snapshot, found, tail)]
+        return [found for found in tree.ending(tail) if _is_import_root(tree, found, tail)]
     if not path or FOREIGN.search(path):
         return []
     parts = [part for part in join(path).split("/") if part != ".."]
     absolute = path.startswith("/") or path[1:3] == ":/"
-    for direct in (join(snapshot.home, path), "/".join(parts)):
-        if not absolute and snapshot.key(direct):
+    for direct in (join(tree.home, path), "/".join(parts)):
+        if not absolute and tree.key(direct):
             return [direct]
-    return _by_suffix(snapshot, parts) if parts else []
+    return _by_suffix(tree, parts) if parts else []
 
 
-def _by_suffix(snapshot: Files, parts: list[str]) -> list[str]:
+def _by_suffix(tree: Files, parts: list[str]) -> list[str]:
     fits: dict[int, list[str]] = {}
-    for candidate in snapshot.by_name.get(parts[-1], ()):
+    for candidate in tree.by_name.get(parts[-1], ()):
         own = candidate.split("/")
         shared = _shared(own[::-1], parts[::-1])
-        if shared > 1 or shared in (len(own), len(parts)) or parent(candidate) == snapshot.home:
+        if shared > 1 or shared in (len(own), len(parts)) or parent(candidate) == tree.home:
             fits.setdefault(shared, []).append(candidate)
     return fits[max(fits)] if fits else []
 
 
-def _is_import_root(snapshot: Files, found: str, tail: str) -> bool:
-    return is_product(found) and not snapshot.key(join(found.removesuffix(tail), "__init__.py"))
+def _is_import_root(tree: Files, found: str, tail: str) -> bool:
+    return is_product(found) and not tree.key(join(found.removesuffix(tail), "__init__.py"))
 
 
 def _shared(one: list[str], other: list[str]) -> int:

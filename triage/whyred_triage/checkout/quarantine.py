@@ -37,37 +37,35 @@ class Quarantines:
         self._warnings = warnings
         self._lists: dict[tuple[str, str], dict[str, list[ListedTest]]] = {}
 
-    def find(self, snapshot: Files, case: Case, reach: Reach) -> Quarantine | None:
+    def find(self, tree: Files, case: Case, reach: Reach) -> Quarantine | None:
         # A list comes first, as only it is sure to record a category.
-        return (
-            self._listed(snapshot, case, reach) or _marked(snapshot, case, reach) or _tagged(case)
-        )
+        return self._listed(tree, case, reach) or _marked(tree, case, reach) or _tagged(case)
 
-    def _listed(self, snapshot: Files, case: Case, reach: Reach) -> Quarantine | None:
-        for folder in dict.fromkeys((*ancestors(reach.test_file), snapshot.home)):
+    def _listed(self, tree: Files, case: Case, reach: Reach) -> Quarantine | None:
+        for folder in dict.fromkeys((*ancestors(reach.test_file), tree.home)):
             for name in self._list_files:
-                if name.partition("/")[0] not in snapshot.listing(folder):
+                if name.partition("/")[0] not in tree.listing(folder):
                     continue
                 path = join(folder, name)
-                entries = self._entries(snapshot, path)
-                for title in _titles(case, snapshot, reach) if entries else ():
+                entries = self._entries(tree, path)
+                for title in _titles(case, tree, reach) if entries else ():
                     for entry in entries.get(title, ()):
                         if _is_owner(entry.owner, folder, case, reach):
                             return entry.mark
         return None
 
-    def _entries(self, snapshot: Files, path: str) -> dict[str, list[ListedTest]]:
-        slot = snapshot.key(path), path
+    def _entries(self, tree: Files, path: str) -> dict[str, list[ListedTest]]:
+        slot = tree.key(path), path
         if slot not in self._lists:
             entries = self._lists[slot] = {}
-            for number, line in enumerate(self._lines(snapshot, path), start=1):
+            for number, line in enumerate(self._lines(tree, path), start=1):
                 if line.strip() and not line.lstrip().startswith("#"):
                     for title, entry in self._parse(line.strip(), display(f"{path}:{number}")):
                         entries.setdefault(title, []).append(entry)
         return self._lists[slot]
 
-    def _lines(self, snapshot: Files, path: str) -> list[str]:
-        text = snapshot.text(path) or ""
+    def _lines(self, tree: Files, path: str) -> list[str]:
+        text = tree.text(path) or ""
         if "\0" in text:
             self._warn(f"{path} is not UTF-8 text, so it quarantines nothing. Save it as UTF-8.")
             return []
@@ -103,7 +101,7 @@ def _plain(title: str) -> str:
     return " ".join(SEPARATOR.sub(" ", title).split())
 
 
-def _titles(case: Case, snapshot: Files, reach: Reach) -> list[str]:
+def _titles(case: Case, tree: Files, reach: Reach) -> list[str]:
     """The ways in which a list may name this test, the most exact first."""
     names = [case.name, case.name.partition("[")[0], case.name.partition("(")[0]]
     if case.name.startswith("Test"):  # a Go test covers its subtests
@@ -111,7 +109,7 @@ def _titles(case: Case, snapshot: Files, reach: Reach) -> list[str]:
     parts = case.classname.split(".")
     classes = " ".join(part for part in parts[1:] if part[:1].isupper())
     # A method may be listed without its class, unless that names a function beside it.
-    shadowed = classes and (names[1],) in snapshot.parsed(reach.test_file, outline).units
+    shadowed = classes and (names[1],) in tree.parsed(reach.test_file, outline).units
     scopes = dict.fromkeys((classes, classes if shadowed else "", case.classname))
     return [_plain(f"{scope} {name}") for name in dict.fromkeys(names) for scope in scopes]
 
@@ -126,12 +124,12 @@ def _is_owner(owner: str, folder: str, case: Case, reach: Reach) -> bool:
     return f"{case.classname}.".startswith(f"{module}.") and (not folder or not reach.test_file)
 
 
-def _marked(snapshot: Files, case: Case, reach: Reach) -> Quarantine | None:
+def _marked(tree: Files, case: Case, reach: Reach) -> Quarantine | None:
     path = reach.test_file
-    text = (snapshot.text(path) or "").lower()
+    text = (tree.text(path) or "").lower()
     if "flaky" not in text and "quarantine" not in text:
         return None
-    parsed = snapshot.parsed(path, outline)
+    parsed = tree.parsed(path, outline)
     place = find_place(parsed, case)
     for unit in parsed.around(place) if place else ():
         for mark in unit.marks:

@@ -19,9 +19,9 @@ LOAD_ERRORS = ("ImportError", "SyntaxError", "IndentationError")
 class Reaches:
     """The reaches of tests at one commit."""
 
-    def __init__(self, snapshot: Files) -> None:
-        self.snapshot = snapshot
-        self.project = Project(snapshot)
+    def __init__(self, tree: Files) -> None:
+        self.tree = tree
+        self.project = Project(tree)
         self._usages: dict[str, Usage] = {}
         self._found: dict[tuple[str, str], str] = {}
 
@@ -32,13 +32,13 @@ class Reaches:
 
     def find(self, path: str, near: str = "") -> str:
         if (path, near) not in self._found:
-            self._found[path, near] = find(self.snapshot, path, near)
+            self._found[path, near] = find(self.tree, path, near)
         return self._found[path, near]
 
     def of(self, case: Case, diagnosis: Diagnosis) -> Reach:
         test_file = find_test_file(self.project, case, [p for p, _ in self._frames(diagnosis, "")])
         graph = self.project.graph(test_file)
-        parsed = self.snapshot.parsed(test_file, outline)
+        parsed = self.tree.parsed(test_file, outline)
         place = () if diagnosis.load_error else find_place(parsed, case)
         frames = self._frames(diagnosis, test_file)
         traced: dict[str, frozenset[str]] = {}
@@ -57,7 +57,7 @@ class Reaches:
             raised_in=(frames[-1][0], frames[-1][1].function) if frames else None,
             words=shown | own | words_in(case.name[:500]),
             weak=self._is_weak(graph, place, case.runner or diagnosis.runner),
-            commit=self.snapshot.commit,
+            commit=self.tree.commit,
             test_path=place,
             shown=shown,
             loading=not missing and (diagnosis.load_error or diagnosis.error_type in LOAD_ERRORS),
@@ -71,7 +71,7 @@ class Reaches:
         """A frame's function, told from its line where the trace gives no name."""
         if frame.function or not frame.line:
             return {frame.function} - {""}
-        units = self.snapshot.parsed(path, outline).units.values()
+        units = self.tree.parsed(path, outline).units.values()
         above = [unit for unit in units if unit.line <= frame.line and unit.kind != "import"]
         return {max(reversed(above), key=lambda unit: unit.line).name} - {""} if above else set()
 

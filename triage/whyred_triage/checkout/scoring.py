@@ -109,7 +109,7 @@ class Scorer:
             join(parent(path), "*") if path.endswith(".go") else "",
         )
         distances = [absent[name] for name in names if name in absent]
-        if not distances or self._usage.graph.snapshot.key(path):
+        if not distances or self._usage.graph.tree.key(path):
             return None
         closeness = Closeness.DIRECT if min(distances) == 1 else Closeness.INDIRECT
         named = not self._shown.isdisjoint(words_in(basename(stem(path))))

@@ -27,17 +27,17 @@ def find_test_file(project: Project, case: Case, traced: list[str]) -> str:
         name = bare_name(case)
         options = (
             [path for path in options if path in traced]
-            or [path for path in options if name in project.snapshot.parsed(path, vocabulary)]
+            or [path for path in options if name in project.tree.parsed(path, vocabulary)]
             or options
         )
-    return nearest(options, project.snapshot.home)
+    return nearest(options, project.tree.home)
 
 
 def _candidates(project: Project, case: Case) -> list[str]:
     # A load error has no class: its name is the file, module or package.
     names = [name[:500] for name in (case.classname, case.name) if name]
     for spelled in (case.file, *(SEPARATOR.split(name)[0] for name in names)):
-        if is_code(spelled) and (found := matches(project.snapshot, spelled)):
+        if is_code(spelled) and (found := matches(project.tree, spelled)):
             return found
     if not names:
         return []
@@ -48,19 +48,19 @@ def _candidates(project: Project, case: Case) -> list[str]:
 
 
 def _by_dotted_name(project: Project, dotted: str) -> list[str]:
-    snapshot = project.snapshot
+    tree = project.tree
     parts = re.split(r"[$+]", dotted)[0].split(".")
     modules = ["/".join(parts[:length]) for length in range(len(parts), 0, -1)][:4]
     for module in modules:
-        for path in (f"{snapshot.home}/{module}.py".lstrip("/"), f"{module}.py"):
-            if snapshot.key(path):
+        for path in (f"{tree.home}/{module}.py".lstrip("/"), f"{module}.py"):
+            if tree.key(path):
                 return [path]
     for module in modules:
         for kind in ("py", *JVM):
-            if found := snapshot.ending(f"{module}.{kind}"):
+            if found := tree.ending(f"{module}.{kind}"):
                 return found
     # Kotlin and C# need not keep a class in its package's folder.
-    return [path for kind in ("kt", "cs") for path in snapshot.ending(f"{parts[-1]}.{kind}")]
+    return [path for kind in ("kt", "cs") for path in tree.ending(f"{parts[-1]}.{kind}")]
 
 
 def find_place(outline: Outline, case: Case) -> Place:

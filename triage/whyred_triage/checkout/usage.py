@@ -75,10 +75,10 @@ class Usage:
 
     def outline(self, path: str) -> Outline | None:
         if path not in self._outlines:
-            snapshot = self.graph.snapshot
+            tree = self.graph.tree
             affordable = self._spent < BUDGET and is_code(path)
-            self._spent += len(snapshot.text(path) or "") if affordable else 0
-            self._outlines[path] = snapshot.parsed(path, outline) if affordable else None
+            self._spent += len(tree.text(path) or "") if affordable else 0
+            self._outlines[path] = tree.parsed(path, outline) if affordable else None
         return self._outlines[path]
 
     def step(self, path: str, unit: Unit) -> tuple[list[Located], set[str]]:
@@ -134,7 +134,7 @@ class Usage:
     def _offered(self, files: Iterable[str], name: str) -> list[Located]:
         found: list[Located] = []
         for file in files:
-            if name in self.graph.snapshot.parsed(file, vocabulary) or any(
+            if name in self.graph.tree.parsed(file, vocabulary) or any(
                 link.reexport and not link.names for link in self.graph.links(file)
             ):
                 found += self._define(file, name)
@@ -150,7 +150,7 @@ class Usage:
         graph = self.graph
         size = 0
         for path in graph.code:
-            size += len(graph.snapshot.text(path) or "")
+            size += len(graph.tree.text(path) or "")
             parsed = self.outline(path) if size < BUDGET else None
             # A file that did not parse is all text, and hides what it calls.
             if not parsed or any(token[0] == TEXT for token in parsed.body.tokens[:1]):

@@ -29,47 +29,47 @@ def scan(text: str, _: str) -> list[str]:
     return sorted({PLACEHOLDER.sub("*", literal) for literal in literals})
 
 
-def named_by(snapshot: Files, path: str) -> tuple[list[str], list[str]]:
+def named_by(tree: Files, path: str) -> tuple[list[str], list[str]]:
     """The files that `path` names, and the file names in it that lead nowhere."""
     files, absent = [], []
-    for literal in snapshot.parsed(path, scan):
+    for literal in tree.parsed(path, scan):
         tail = join(literal).replace("../", "").removeprefix("*/")
         if "*" in tail:
-            files += _matching(snapshot, path, tail)
+            files += _matching(tree, path, tail)
         elif not FILE_NAME.search(tail):
-            files += _in_folder(snapshot, path, literal)
-        elif found := _file(snapshot, path, literal, tail):
+            files += _in_folder(tree, path, literal)
+        elif found := _file(tree, path, literal, tail):
             files.append(found)
         else:
             absent.append(basename(tail))
     return files, absent
 
 
-def _file(snapshot: Files, path: str, literal: str, tail: str) -> str:
+def _file(tree: Files, path: str, literal: str, tail: str) -> str:
     beside = join(parent(path), literal)
-    found = beside if snapshot.key(beside) else nearest(snapshot.ending(tail), path)
+    found = beside if tree.key(beside) else nearest(tree.ending(tail), path)
     # A script that a test starts counts. Product code names source files for other reasons.
     return "" if is_code(found) and is_product(path) else found
 
 
-def _in_folder(snapshot: Files, path: str, literal: str) -> list[str]:
+def _in_folder(tree: Files, path: str, literal: str) -> list[str]:
     for home in ancestors(path)[:3]:
-        if literal.partition("/")[0] not in ("..", ".", *snapshot.listing(home)):
+        if literal.partition("/")[0] not in ("..", ".", *tree.listing(home)):
             continue
         folder = join(home, literal)
-        if snapshot.listing(folder) and not f"{path}/".startswith(f"{folder}/".lstrip("/")):
-            files = list(islice(snapshot.walk(folder), MOST_IN_FOLDER))
+        if tree.listing(folder) and not f"{path}/".startswith(f"{folder}/".lstrip("/")):
+            files = list(islice(tree.walk(folder), MOST_IN_FOLDER))
             holds_code = any(is_code(file) for file in files)
             return [] if holds_code or basename(folder) in ("doc", "docs") else files
     return []
 
 
-def _matching(snapshot: Files, path: str, pattern: str) -> list[str]:
+def _matching(tree: Files, path: str, pattern: str) -> list[str]:
     if not FILE_NAME.search(pattern) or is_code(pattern) or pattern.count("*") > 3:
         return []
     # A bare `*.json` says too little to look beyond the file's own folder.
     for home in ancestors(path)[: 3 if "/" in pattern else 1]:
-        files = islice(snapshot.walk(home), 10 * MOST_IN_FOLDER)
+        files = islice(tree.walk(home), 10 * MOST_IN_FOLDER)
         if found := [file for file in files if fnmatchcase(f"/{file}", f"*/{pattern}")]:
             return found[:MOST_IN_FOLDER]
     return []

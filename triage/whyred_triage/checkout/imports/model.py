@@ -37,8 +37,8 @@ class Resolver:
     #: Dependency manifests and runner settings, in any folder around the test.
     manifests: tuple[str, ...] = MANIFESTS
 
-    def __init__(self, snapshot: Files) -> None:
-        self.snapshot = snapshot
+    def __init__(self, tree: Files) -> None:
+        self.tree = tree
 
     def links(self, path: str, test_file: str) -> list[Link]:
         return []
@@ -60,5 +60,5 @@ class Resolver:
             join(folder, name)
             for folder in ancestors(path)
             for name in names
-            if name in self.snapshot.listing(folder)
+            if name in self.tree.listing(folder)
         ]

@@ -48,8 +48,8 @@ class Jvm(Resolver):
     manifests = ("pom.xml", "build.gradle", "build.gradle.kts", "gradle.properties")
 
     def links(self, path: str, test_file: str) -> list[Link]:
-        package, imports = self.snapshot.parsed(path, _jvm_header)
-        words = self.snapshot.parsed(path, vocabulary)
+        package, imports = self.tree.parsed(path, _jvm_header)
+        words = self.tree.parsed(path, vocabulary)
         own = self._packages.get(package, []) if package else []
         neighbours = list(dict.fromkeys([*own, *self._sources(parent(path))]))
         links = [
@@ -65,7 +65,7 @@ class Jvm(Resolver):
     def setup_files(self, test_file: str) -> list[str]:
         module = test_file.rpartition("src/")[0]
         folders = (join(module, "src", part, "resources") for part in ("main", "test"))
-        files = (file for folder in folders for file in self.snapshot.files_in(folder))
+        files = (file for folder in folders for file in self.tree.files_in(folder))
         return [file for file in files if basename(file).startswith("application")]
 
     def owns(self, module: str) -> bool:
@@ -74,7 +74,7 @@ class Jvm(Resolver):
     @cached_property
     def _packages(self) -> dict[str, list[str]]:
         packages: dict[str, list[str]] = {}
-        for name, paths in self.snapshot.by_name.items():
+        for name, paths in self.tree.by_name.items():
             for path in paths if name.rpartition(".")[2] in JVM else ():
                 folder = parent(SOURCE_ROOT.split(path, maxsplit=1)[-1].removeprefix("src/"))
                 packages.setdefault(folder.replace("/", "."), []).append(path)
@@ -86,7 +86,7 @@ class Jvm(Resolver):
         return next((option for option in options if option in self._packages), "")
 
     def _sources(self, folder: str) -> list[str]:
-        return [file for file in self.snapshot.files_in(folder) if extension(file) in JVM]
+        return [file for file in self.tree.files_in(folder) if extension(file) in JVM]
 
     def _named(self, files: list[str], words: set[str]) -> tuple[str, ...]:
         return tuple(
@@ -96,7 +96,7 @@ class Jvm(Resolver):
             or (
                 file.endswith(".kt")
                 and not is_test(file)
-                and not words.isdisjoint(self.snapshot.parsed(file, _kotlin_names))
+                and not words.isdisjoint(self.tree.parsed(file, _kotlin_names))
             )
         )
 
@@ -110,7 +110,7 @@ class Go(Resolver):
 
     def links(self, path: str, test_file: str) -> list[Link]:
         folders = {"": parent(path)}
-        for name in self.snapshot.parsed(path, _go_imports):
+        for name in self.tree.parsed(path, _go_imports):
             if (folder := self._folder_of(name)) is not None:
                 folders[name] = folder
         return [
@@ -129,7 +129,7 @@ class Go(Resolver):
         return [] if folder is None else self._tests(folder)
 
     def _tests(self, folder: str) -> list[str]:
-        return [file for file in self.snapshot.files_in(folder) if file.endswith("_test.go")]
+        return [file for file in self.tree.files_in(folder) if file.endswith("_test.go")]
 
     def _folder_of(self, package: str) -> str | None:
         for module, folder in self._modules:
@@ -140,10 +140,10 @@ class Go(Resolver):
     @cached_property
     def _modules(self) -> list[tuple[str, str]]:
         """Each module's path and folder, the longest path first."""
-        files = self.snapshot.by_name.get("go.mod", [])
-        found = ((GO_MODULE.search(self.snapshot.text(file) or ""), file) for file in files)
+        files = self.tree.by_name.get("go.mod", [])
+        found = ((GO_MODULE.search(self.tree.text(file) or ""), file) for file in files)
         return sorted(((match[1], parent(file)) for match, file in found if match), reverse=True)
 
     def _sources(self, folder: str) -> tuple[str, ...]:
-        files = self.snapshot.files_in(folder)
+        files = self.tree.files_in(folder)
         return tuple(file for file in files if file.endswith(".go") and not is_test(file))

@@ -48,27 +48,27 @@ class Python(Resolver):
 
     def links(self, path: str, test_file: str) -> list[Link]:
         roots = self._roots(path, test_file)
-        scanned = self.snapshot.parsed(path, scan)
+        scanned = self.tree.parsed(path, scan)
         return [link for each in scanned for link in self._resolve(each, path, roots)]
 
     def setup_files(self, test_file: str) -> list[str]:
         files = self.around(test_file, "conftest.py")
         for path in (test_file, *files):
-            for plugin in self.snapshot.parsed(path, _plugins):
+            for plugin in self.tree.parsed(path, _plugins):
                 links = self._resolve(Link(plugin), path, self._roots(path, test_file))
                 files += [file for link in links for file in link.files]
         return files + self.around(test_file, "__init__.py")
 
     def owns(self, module: str) -> bool:
         top = module.partition(".")[0]
-        roots = self._roots(join(self.snapshot.home, "_"), "")
+        roots = self._roots(join(self.tree.home, "_"), "")
         return top.isidentifier() and self._root_of(module.replace(".", "/"), roots) is not None
 
     def _roots(self, path: str, test_file: str) -> list[str]:
         folders = dict.fromkeys((*ancestors(path), *ancestors(test_file)))
-        outside = [f for f in folders if not f or "__init__.py" not in self.snapshot.listing(f)]
+        outside = [f for f in folders if not f or "__init__.py" not in self.tree.listing(f)]
         roots = (join(folder, inner) for folder in outside for inner in SOURCE_FOLDERS)
-        return [root for root in roots if self.snapshot.listing(root)]
+        return [root for root in roots if self.tree.listing(root)]
 
     def _root_of(self, module: str, roots: list[str], search: bool = True) -> str | None:
         """The folder from which an absolute import starts."""
@@ -80,12 +80,12 @@ class Python(Resolver):
         if top in sys.stdlib_module_names or top == "pytest" or not search:
             return None
         for root in roots:  # a namespace package
-            if any(name.endswith(".py") for name in self.snapshot.listing(join(root, top))):
+            if any(name.endswith(".py") for name in self.tree.listing(join(root, top))):
                 return root
         # Another project of a monorepo, or a folder that the runner's settings add.
         for tail in (f"{top}/__init__.py", f"{module}.py"):
-            found = [path.removesuffix(tail) for path in self.snapshot.ending(tail)]
-            found = [f for f in found if not self.snapshot.key(f"{f}__init__.py")]
+            found = [path.removesuffix(tail) for path in self.tree.ending(tail)]
+            found = [f for f in found if not self.tree.key(f"{f}__init__.py")]
             if found:
                 return join(nearest([f for f in found if is_product(f)] or found, roots[0]))
         return None
@@ -117,7 +117,7 @@ class Python(Resolver):
 
     def _file(self, module: str) -> str:
         options = (join(module, "__init__.py"), f"{module}.py")
-        return next((path for path in options if self.snapshot.key(path)), "")
+        return next((path for path in options if self.tree.key(path)), "")
 
 
 def _is_package(path: str) -> bool:

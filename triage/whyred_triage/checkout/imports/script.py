@@ -56,13 +56,13 @@ class Script(Resolver):
     explicit = True
     manifests = (*CONFIGS, "package-lock.json", "yarn.lock", "pnpm-lock.yaml", "babel.config.js")
 
-    def __init__(self, snapshot: Files) -> None:
-        super().__init__(snapshot)
+    def __init__(self, tree: Files) -> None:
+        super().__init__(tree)
         self._configs: dict[str, list[tuple[str, Config]]] = {}
 
     def links(self, path: str, test_file: str) -> list[Link]:
         links = []
-        for link in self.snapshot.parsed(path, scan):
+        for link in self.tree.parsed(path, scan):
             places = list(self._places(link.module.partition("?")[0], path))
             file = next(filter(None, map(self._file, places)), "")
             files, absent = (
@@ -79,14 +79,14 @@ class Script(Resolver):
         return [file for file in map(self._file, places) if file]
 
     def owns(self, module: str) -> bool:
-        manifests = self.snapshot.by_name.get("package.json", [])
+        manifests = self.tree.by_name.get("package.json", [])
         if manifests and (module.startswith(("@/", "~/", "#")) or self._in_workspace(module)):
             return True
         for folder, config in (pair for path in manifests for pair in self._around(path)):
             if any(name != "*" and _fill(name, module) is not None for name, _ in config.aliases):
                 return True
             top = module.partition("/")[0]
-            if any(self.snapshot.listing(join(folder, base, top)) for base in config.bases):
+            if any(self.tree.listing(join(folder, base, top)) for base in config.bases):
                 return True
         return False
 
@@ -109,18 +109,16 @@ class Script(Resolver):
         if folder not in self._configs:
             files = self.around(path, *CONFIGS)
             for file in files:  # grows with the files that these extend
-                for base in self.snapshot.parsed(file, read_config).extends:
+                for base in self.tree.parsed(file, read_config).extends:
                     found = self._file(join(parent(file), base))
                     files += [found] if found and found not in files else []
-            self._configs[folder] = [
-                (parent(f), self.snapshot.parsed(f, read_config)) for f in files
-            ]
+            self._configs[folder] = [(parent(f), self.tree.parsed(f, read_config)) for f in files]
         return self._configs[folder]
 
     @cached_property
     def _workspaces(self) -> dict[str, str]:
-        manifests = self.snapshot.by_name.get("package.json", [])
-        return {str(self.snapshot.parsed(m, _package).get("name")): m for m in manifests}
+        manifests = self.tree.by_name.get("package.json", [])
+        return {str(self.tree.parsed(m, _package).get("name")): m for m in manifests}
 
     def _in_workspace(self, module: str) -> list[str]:
         parts = module.split("/")
@@ -129,7 +127,7 @@ class Script(Resolver):
         if not manifest:
             return []
         inner = "/".join(parts[length:])
-        package = self.snapshot.parsed(manifest, _package)
+        package = self.tree.parsed(manifest, _package)
         exports = package.get("exports")
         entry = (
             exports.get(f"./{inner}" if inner else ".") if isinstance(exports, dict) else exports
@@ -141,12 +139,12 @@ class Script(Resolver):
         return [join(parent(manifest), each) for each in (*entries, f"src/{inner}", inner)]
 
     def _file(self, place: str) -> str:
-        if self.snapshot.key(place):
+        if self.tree.key(place):
             return place
         bare = place.rpartition(".")[0] if basename(place).endswith(("js", "jsx")) else place
         starts = (place, bare, join(place, "index"))
         options = (f"{start}.{end}" for start in starts for end in ENDINGS)
-        return next((path for path in options if self.snapshot.key(path)), "")
+        return next((path for path in options if self.tree.key(path)), "")
 
 
 def _fill(pattern: str, module: str) -> str | None:
