@@ -6,7 +6,7 @@ import os
 import re
 import subprocess
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from threading import Lock
 
@@ -73,7 +73,7 @@ class Git:
         self._program.update_environment(**ENVIRONMENT)
         self._program.set_persistent_git_options(c=CONFIG)
         self._lock = Lock()  # one `cat-file` process serves every thread
-        self._resolved: dict[str, str] = {}
+        self.resolve = cache(self._resolve)
 
     def run(self, command: str, *arguments: str) -> str:
         status, output, complaint = getattr(self._program, command)(
@@ -94,12 +94,10 @@ class Git:
         found = self._object(sha)
         return found[1] if found else None
 
-    def resolve(self, revision: str) -> str:
-        if revision not in self._resolved:
-            name = revision.strip()
-            found = self._object(f"{name}^{{commit}}") if REVISION.fullmatch(name) else None
-            self._resolved[revision] = found[0] if found else ""
-        return self._resolved[revision]
+    def _resolve(self, revision: str) -> str:
+        name = revision.strip()
+        found = self._object(f"{name}^{{commit}}") if REVISION.fullmatch(name) else None
+        return found[0] if found else ""
 
     def close(self) -> None:
         with self._lock:

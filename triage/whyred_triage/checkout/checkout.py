@@ -5,16 +5,17 @@ from __future__ import annotations
 import re
 import shlex
 import shutil
+from collections.abc import Iterable
 from datetime import datetime
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from whyred_store.git import PLAIN_DIFF, USUAL_DEFAULT_BRANCHES, Git, GitError, display
+from whyred_store.records import Case, TestId
 from whyred_store.text import clean, redact
 from whyred_triage.checkout.commits import Commits, Stretch
 from whyred_triage.checkout.edits import Differ, Edits
-from whyred_triage.checkout.files import Committed, Contents, Files, Trees, WorkingTree
+from whyred_triage.checkout.files import Contents, Files
 from whyred_triage.checkout.location import locate
 from whyred_triage.checkout.model import Changes, Quarantine, Reach, Rename, Suspect
 from whyred_triage.checkout.owners import owners_of
@@ -24,13 +25,8 @@ from whyred_triage.checkout.reach import Reaches
 from whyred_triage.checkout.renames import former_id, former_paths
 from whyred_triage.checkout.stale import Renames
 from whyred_triage.checkout.suspects import rank
-
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from whyred_store.records import Case, TestId
-    from whyred_triage.diagnosis.model import Diagnosis
-    from whyred_triage.settings import Settings
+from whyred_triage.diagnosis.model import Diagnosis
+from whyred_triage.settings import Settings
 
 DAY = 86_400
 LONGEST_DIFF = 200_000
@@ -41,19 +37,17 @@ class Checkout:
     """Without git or a repository it answers from the working tree, and `problem` says why."""
 
     def __init__(self, folder: Path, settings: Settings) -> None:
-        location = locate(folder)
-        self.root = location.root
+        found = locate(folder)
+        self.root = found.root
         self.warnings: list[str] = []
         self._settings = settings
         self._home = join(folder.resolve().relative_to(self.root).as_posix())
-        self._git, self.problem = _start_git(self.root, location.git_dir)
-        self._commits = self._trees = None
-        if self._git and location.git_dir:
-            self._commits, self._trees = Commits(self._git, location.git_dir), Trees(self._git)
+        self._git, self.problem = _start_git(self.root, found.git_dir)
+        self._commits = Commits(self._git, found.git_dir) if self._git and found.git_dir else None
         self._contents = Contents(self.root, self._git)
         self._differ = Differ(self._contents)
         self._quarantines = Quarantines(settings.quarantine_files, self.warnings)
-        self._reaches = lru_cache(32)(lambda sha: Reaches(self._tree_at(sha)))
+        self._reaches = lru_cache(32)(lambda sha: Reaches(Files(self._contents, sha, self._home)))
         self._edits = lru_cache(128)(self._read_edits)
         self._diff = lru_cache(32)(self._read_diff)
         self._tips_after = lru_cache(32)(self._read_tips_after)
@@ -188,11 +182,6 @@ class Checkout:
     def _at(self, commit: str) -> Reaches:
         return self._reaches(self.resolve(commit))
 
-    def _tree_at(self, sha: str) -> Files:
-        if sha and self._trees:
-            return Committed(self._contents, sha, self._home, self._trees)
-        return WorkingTree(self._contents, self._home, self.root)
-
     def _read_tips_after(self, sha: str) -> list[str]:
         assert self._git
         tips = {*self._tips(self.default_branch), self.resolve("HEAD")} - {"", sha}
@@ -216,9 +205,7 @@ class Checkout:
         return self._commits.bounds(tip, time - days * DAY, time)
 
     def _rank(self, reach: Reach, base: str, tip: str) -> Changes:
-        reaches = self._at(reach.commit)
-        owners = partial(owners_of, reaches.tree)
-        return rank(reach, reaches.usage(reach.test_file), self._edits(base, tip), owners)
+        return rank(reach, self._at(reach.commit).usage(reach.test_file), self._edits(base, tip))
 
     def _read_edits(self, base: str, tip: str) -> Edits:
         return Edits(self._commits.between(base, tip) if self._commits else Stretch(), self._differ)

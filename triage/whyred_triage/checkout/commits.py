@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from msgspec import Struct
@@ -54,7 +54,7 @@ class Commits:
         shallow = git_dir / "shallow"
         self.cut = frozenset(shallow.read_text().split() if shallow.is_file() else ())
         self._commits: dict[str, Commit] = {}
-        self._headers: dict[str, tuple[str, int]] = {}
+        self._header = cache(self._read_header)
         self.between = lru_cache(256)(self._between)
         self.bounds = lru_cache(256)(self._bounds)
 
@@ -106,13 +106,11 @@ class Commits:
             tip = commit.parents[0]
         return line
 
-    def _header(self, sha: str) -> tuple[str, int]:
+    def _read_header(self, sha: str) -> tuple[str, int]:
         """A commit's first parent and its time."""
-        if sha not in self._headers:
-            fields = HEADER.findall((self._git.read(sha) or b"").partition(b"\n\n")[0])
-            parent = fields[0][0].decode() if fields and sha not in self.cut else ""
-            self._headers[sha] = parent, int(fields[-1][1] or 0) if fields else 0
-        return self._headers[sha]
+        fields = HEADER.findall((self._git.read(sha) or b"").partition(b"\n\n")[0])
+        parent = fields[0][0].decode() if fields and sha not in self.cut else ""
+        return parent, int(fields[-1][1] or 0) if fields else 0
 
     def _log(self, *selection: str) -> list[Commit]:
         options = (*PLAIN_DIFF, FORMAT, "-z", "--raw", "--no-abbrev", "-c", "--no-notes")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 
 from msgspec import Struct
 
@@ -74,7 +74,7 @@ class Edits:
     def __init__(self, stretch: Stretch, differ: Differ) -> None:
         self.stretch = stretch
         self._differ = differ
-        self._touches: dict[str, list[Touch]] = {}
+        self.touches = cache(self._touches)
         self.by_path: dict[str, list[tuple[int, Commit, Edit]]] = {}
         #: Files that are no longer there, with the commit that deleted or moved each.
         self.gone: dict[str, Touch] = {}
@@ -96,16 +96,11 @@ class Edits:
         """The product files edited, the latest first."""
         return [path for path in self.by_path if is_product(path)]
 
-    def touches(self, path: str) -> list[Touch]:
-        if path not in self._touches:
-            touches = [
-                Touch(commit, edit, list(self._differ.changes(edit)), age)
-                if index < MOST_PARSED
-                else Touch(commit, edit, [_unread(edit)], age)
-                for index, (age, commit, edit) in enumerate(self.by_path[path])
-            ]
-            self._touches[path] = _standing(touches[::-1])
-        return self._touches[path]
+    def _touches(self, path: str) -> list[Touch]:
+        touches = self.unread(path)
+        for touch in touches[:MOST_PARSED]:
+            touch.changes = list(self._differ.changes(touch.edit))
+        return _standing(touches[::-1])
 
     def unread(self, path: str) -> list[Touch]:
         """As `touches`, for a file that is not worth parsing."""

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import os
 import re
-from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -25,19 +24,20 @@ UNTRACKED = frozenset({"node_modules", "venv", "site-packages", "__pycache__", "
 
 
 class Contents:
-    """Files by key, and whatever was parsed from them. Shared by all commits."""
+    """Files and folders by key, and whatever was parsed from them. Shared by all commits."""
 
     def __init__(self, root: Path, git: Git | None) -> None:
-        self._root, self._git = root, git
+        self.root, self.git = root, git
         self._parsed: dict[tuple[str, str, object], Any] = {}
         self.text = lru_cache(4096)(self._text)
+        self.listing = lru_cache(8192)(self._listing)
 
     def data(self, key: str) -> bytes | None:
         if not key.startswith(ON_DISK):
-            return self._git.read(key) if key and self._git else None
+            return self.git.read(key) if key and self.git else None
         try:
-            file = (self._root / key.removeprefix(ON_DISK)).resolve()
-            inside = file.is_relative_to(self._root) and file.is_file()
+            file = (self.root / key.removeprefix(ON_DISK)).resolve()
+            inside = file.is_relative_to(self.root) and file.is_file()
             return file.read_bytes() if inside and file.stat().st_size < LARGEST_ON_DISK else None
         except (OSError, RuntimeError):
             return None
@@ -53,21 +53,29 @@ class Contents:
         data = self.data(key)
         return None if data is None else data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
 
+    def _listing(self, key: str, sha_bytes: int) -> Listing:
+        entries = re.findall(rb"(?s)(\d+) ([^\0]+)\0(.{%d})" % sha_bytes, self.data(key) or b"")
+        return {decode(name): (sha.hex(), mode == b"40000") for mode, name, sha in entries}
 
-class Files(ABC):
+
+class Files:
+    """Those of `commit`, or of the working tree if that is empty."""
+
     def __init__(self, contents: Contents, commit: str, home: str) -> None:
         self.contents = contents
         self.commit = commit
         #: The sub-folder that whyred was pointed at, which settles ambiguous paths.
         self.home = home
-        self._listings: dict[str, Listing] = {}
+        self.listing = cache(self._listing)
 
-    def listing(self, folder: str) -> Listing:
-        if folder not in self._listings:
-            parent, _, name = folder.rpartition("/")
-            key, is_folder = self.listing(parent).get(name, ("", False)) if folder else ("", True)
-            self._listings[folder] = self._list(folder, key) if is_folder else {}
-        return self._listings[folder]
+    def _listing(self, folder: str) -> Listing:
+        parent, _, name = folder.rpartition("/")
+        key, is_folder = self.listing(parent).get(name, ("", False)) if folder else ("", True)
+        if not is_folder:
+            return {}
+        if not self.commit:
+            return _on_disk(self.contents.root, folder)
+        return self.contents.listing(key or f"{self.commit}^{{tree}}", len(self.commit) // 2)
 
     def key(self, path: str) -> str:
         """What identifies a file's content. Empty if there is no such file."""
@@ -77,9 +85,10 @@ class Files(ABC):
         key, is_folder = self.listing(folder).get(name, ("", True))
         return "" if is_folder or path.startswith("/") else key
 
-    def files_in(self, folder: str) -> list[str]:
+    def files_in(self, folder: str, ending: str = "") -> list[str]:
         prefix = f"{folder}/" if folder else ""
-        return [prefix + name for name, entry in self.listing(folder).items() if not entry[1]]
+        names = (name for name, (_, is_folder) in self.listing(folder).items() if not is_folder)
+        return [prefix + name for name in names if name.endswith(ending)]
 
     def walk(self, folder: str) -> Iterator[str]:
         yield from self.files_in(folder)
@@ -106,57 +115,17 @@ class Files(ABC):
                 index[path.rpartition("/")[2]].append(path)
         return dict(index)
 
-    @abstractmethod
-    def _list(self, folder: str, key: str) -> Listing: ...
-
-    @abstractmethod
-    def _paths(self) -> list[str]: ...
-
-
-class Trees:
-    """Git's tree objects, most of which one commit shares with the next."""
-
-    def __init__(self, git: Git) -> None:
-        self.git = git
-        self.listing = lru_cache(8192)(self._listing)
-
-    def _listing(self, name: str, sha_bytes: int) -> Listing:
-        entries = re.findall(
-            rb"(?s)(\d+) ([^\0]+)\0(.{%d})" % sha_bytes, self.git.read(name) or b""
-        )
-        return {decode(name): (sha.hex(), mode == b"40000") for mode, name, sha in entries}
-
-
-class Committed(Files):
-    def __init__(self, contents: Contents, commit: str, home: str, trees: Trees) -> None:
-        super().__init__(contents, commit, home)
-        self._trees = trees
-
-    def _list(self, folder: str, key: str) -> Listing:
-        return self._trees.listing(key or f"{self.commit}^{{tree}}", len(self.commit) // 2)
-
     def _paths(self) -> list[str]:
+        if not (self.commit and self.contents.git):
+            return list(islice(self.walk(""), MOST_ON_DISK))
         options = ("-r", "-z", "--name-only", "--end-of-options")
-        return self._trees.git.ask("ls_tree", *options, self.commit).split("\0")[:-1]
+        return self.contents.git.ask("ls_tree", *options, self.commit).split("\0")[:-1]
 
 
-class WorkingTree(Files):
-    def __init__(self, contents: Contents, home: str, root: Path) -> None:
-        super().__init__(contents, "", home)
-        self._root = root
-
-    def _list(self, folder: str, key: str) -> Listing:
-        try:
-            with os.scandir(self._root / folder) as entries:
-                return {
-                    entry.name: (
-                        ON_DISK + f"{folder}/{entry.name}".lstrip("/"),
-                        entry.is_dir(follow_symlinks=False),
-                    )
-                    for entry in entries
-                }
-        except OSError:
-            return {}
-
-    def _paths(self) -> list[str]:
-        return list(islice(self.walk(""), MOST_ON_DISK))
+def _on_disk(root: Path, folder: str) -> Listing:
+    start = f"{ON_DISK}{folder}/" if folder else ON_DISK
+    try:
+        with os.scandir(root / folder) as entries:
+            return {e.name: (start + e.name, e.is_dir(follow_symlinks=False)) for e in entries}
+    except OSError:
+        return {}

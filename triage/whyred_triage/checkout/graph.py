@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import deque
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from pkgutil import resolve_name
 
 from whyred_triage.checkout.files import Files
@@ -19,12 +19,11 @@ from whyred_triage.checkout.paths import (
     is_code,
     is_product,
     join,
-    language,
     nearest,
     parent,
     stem,
 )
-from whyred_triage.languages import LANGUAGES
+from whyred_triage.languages import LANGUAGES, language_of
 
 #: Past this, the test is taken to reach everything else weakly.
 MOST_FILES = 1500
@@ -55,11 +54,10 @@ class Project:
         self.tree = tree
         self._resolver = cache(self._load_resolver)
         self._links: dict[tuple[str, str], list[Link]] = {}
-        self._data: dict[str, tuple[list[str], list[str]]] = {}
-        self._graphs: dict[str, Graph] = {}
+        self.data = cache(partial(data.named_by, tree))
 
     def resolver(self, path: str) -> Resolver:
-        return self._resolver(language(path).resolver)
+        return self._resolver(language_of(extension(path)).resolver)
 
     def resolvers(self) -> Iterator[Resolver]:
         return map(self._resolver, dict.fromkeys(each.resolver for each in LANGUAGES))
@@ -74,16 +72,6 @@ class Project:
         if slot not in self._links:
             self._links[slot] = self.resolver(path).links(path, test_file)
         return self._links[slot]
-
-    def data(self, path: str) -> tuple[list[str], list[str]]:
-        if path not in self._data:
-            self._data[path] = data.named_by(self.tree, path) if is_code(path) else ([], [])
-        return self._data[path]
-
-    def graph(self, test_file: str) -> Graph:
-        if test_file not in self._graphs:
-            self._graphs[test_file] = Graph(self, test_file)
-        return self._graphs[test_file]
 
 
 class Graph:

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import re
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from functools import cache
+from typing import Any
 
 from whyred_store.text import clean
 from whyred_triage.checkout.files import Files
-
-if TYPE_CHECKING:
-    from pathspec import Pattern
 
 PLACES = (
     ".github/CODEOWNERS",
@@ -29,8 +27,7 @@ MOST_WILDCARDS = 6
 class Owners:
     def __init__(self, text: str, _: str) -> None:
         self._sections: list[list[tuple[str, tuple[str, ...]]]] = [[]]
-        self._patterns: dict[str, Pattern | None] = {}
-        self._known: dict[str, tuple[str, ...]] = {}
+        self.of = cache(self._of)
         defaults: tuple[str, ...] = ()
         for line in map(str.strip, text.splitlines()):
             pattern, *rest = FIELD.findall(line.partition(" #")[0]) or ["#"]
@@ -41,31 +38,29 @@ class Owners:
             elif not pattern.startswith("#") and pattern.count("*") <= MOST_WILDCARDS:
                 self._sections[-1].append((pattern, owners or defaults))
 
-    def of(self, path: str) -> tuple[str, ...]:
+    def _of(self, path: str) -> tuple[str, ...]:
         """In each section, the last rule that matches decides."""
-        if path not in self._known:
-            last = (
-                next((owners for rule, owners in reversed(rules) if self._matches(rule, path)), ())
-                for rules in self._sections
-            )
-            self._known[path] = tuple(dict.fromkeys(owner for owners in last for owner in owners))
-        return self._known[path]
-
-    def _matches(self, rule: str, path: str) -> bool:
-        if rule not in self._patterns:
-            from pathspec import GitIgnoreSpec
-
-            self._patterns[rule] = None
-            with suppress(ValueError, re.error):
-                self._patterns[rule] = GitIgnoreSpec.from_lines([rule]).patterns[0]
-        pattern = self._patterns[rule]
-        # Unlike in .gitignore, `docs/*` stops at the folder's own files.
-        too_deep = (
-            rule.endswith("/*")
-            and "**" not in rule
-            and path.count("/") > rule.lstrip("/").count("/")
+        last = (
+            next((owners for rule, owners in reversed(rules) if _matches(rule, path)), ())
+            for rules in self._sections
         )
-        return bool(pattern and pattern.include and not too_deep and pattern.match_file(path))
+        return tuple(dict.fromkeys(owner for owners in last for owner in owners))
+
+
+def _matches(rule: str, path: str) -> bool:
+    # Unlike in .gitignore, `docs/*` stops at the folder's own files.
+    is_shallow = rule.endswith("/*") and "**" not in rule
+    too_deep = is_shallow and path.count("/") > rule.lstrip("/").count("/")
+    return not too_deep and any(each.include and each.match_file(path) for each in _patterns(rule))
+
+
+@cache
+def _patterns(rule: str) -> list[Any]:
+    from pathspec import GitIgnoreSpec
+
+    with suppress(ValueError, re.error):
+        return list(GitIgnoreSpec.from_lines([rule]).patterns)
+    return []
 
 
 def owners_of(tree: Files, path: str) -> tuple[str, ...]:

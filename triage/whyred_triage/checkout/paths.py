@@ -9,7 +9,7 @@ from functools import lru_cache
 from urllib.parse import unquote
 
 from whyred_triage.checkout.files import Files
-from whyred_triage.languages import Language, language_of
+from whyred_triage.languages import language_of
 
 TEST_FILE = re.compile(r"[._-](?:test|spec|cy|e2e)\.\w+$|/__tests__/[^/]+$")
 TEST_AREA = re.compile(
@@ -40,12 +40,8 @@ def extension(path: str) -> str:
     return posixpath.splitext(path)[1][1:].lower()
 
 
-def language(path: str) -> Language:
-    return language_of(extension(path))
-
-
 def is_code(path: str) -> bool:
-    return language(path).is_code
+    return language_of(extension(path)).is_code
 
 
 def stem(path: str) -> str:

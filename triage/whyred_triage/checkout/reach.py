@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cache, partial
+
 from whyred_store.records import Case
 from whyred_triage.checkout.files import Files
 from whyred_triage.checkout.graph import MOST_FILES, Graph, Project
@@ -22,22 +24,12 @@ class Reaches:
     def __init__(self, tree: Files) -> None:
         self.tree = tree
         self.project = Project(tree)
-        self._usages: dict[str, Usage] = {}
-        self._found: dict[tuple[str, str], str] = {}
-
-    def usage(self, test_file: str) -> Usage:
-        if test_file not in self._usages:
-            self._usages[test_file] = Usage(self.project.graph(test_file))
-        return self._usages[test_file]
-
-    def find(self, path: str, near: str = "") -> str:
-        if (path, near) not in self._found:
-            self._found[path, near] = find(self.tree, path, near)
-        return self._found[path, near]
+        self.usage = cache(lambda test_file: Usage(Graph(self.project, test_file)))
+        self.find = cache(partial(find, tree))
 
     def of(self, case: Case, diagnosis: Diagnosis) -> Reach:
         test_file = find_test_file(self.project, case, [p for p, _ in self._frames(diagnosis, "")])
-        graph = self.project.graph(test_file)
+        graph = self.usage(test_file).graph
         parsed = self.tree.parsed(test_file, outline)
         place = () if diagnosis.load_error else find_place(parsed, case)
         frames = self._frames(diagnosis, test_file)

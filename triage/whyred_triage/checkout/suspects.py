@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from whyred_store.git import display
 from whyred_triage.checkout.edits import Edits
+from whyred_triage.checkout.files import Files
 from whyred_triage.checkout.model import Changes, Closeness, Reach, Suspect
+from whyred_triage.checkout.owners import owners_of
 from whyred_triage.checkout.scoring import Lead, Scorer
 from whyred_triage.checkout.usage import Usage
 
@@ -20,9 +20,7 @@ PLACES = {
 }
 
 
-def rank(
-    reach: Reach, usage: Usage, edits: Edits, owners: Callable[[str], tuple[str, ...]]
-) -> Changes:
+def rank(reach: Reach, usage: Usage, edits: Edits) -> Changes:
     by_commit: dict[str, list[Lead]] = {}
     leads = sorted(Scorer(reach, usage).leads(edits), key=lambda lead: lead.rank, reverse=True)
     for lead in leads:
@@ -35,7 +33,7 @@ def rank(
     return Changes(
         unknown=edits.stretch.gap,
         commits=len(edits.stretch.commits),
-        suspects=tuple(_suspect(group, reach, owners) for group in kept),
+        suspects=tuple(_suspect(group, reach, usage.graph.tree) for group in kept),
         changed_raiser=any(lead.raiser for lead in leads),
     )
 
@@ -44,7 +42,7 @@ def _closeness(group: list[Lead]) -> Closeness:
     return max(lead.closeness for lead in group if lead.used == group[0].used)
 
 
-def _suspect(group: list[Lead], reach: Reach, owners: Callable[[str], tuple[str, ...]]) -> Suspect:
+def _suspect(group: list[Lead], reach: Reach, tree: Files) -> Suspect:
     best, commit = group[0], group[0].touch.commit
     return Suspect(
         commit=commit.sha,
@@ -54,7 +52,7 @@ def _suspect(group: list[Lead], reach: Reach, owners: Callable[[str], tuple[str,
         files=tuple(dict.fromkeys(display(lead.path) for lead in group)),
         why=display(_why(best, reach)),
         closeness=_closeness(group),
-        owners=owners(best.path),
+        owners=owners_of(tree, best.path),
         used=best.used,
     )
 

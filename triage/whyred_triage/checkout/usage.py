@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import pairwise
 
 from whyred_triage.checkout.graph import Graph
@@ -41,17 +41,12 @@ class Usage:
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
-        self._outlines: dict[str, Outline | None] = {}
         self._spent = 0
         self._definitions: dict[tuple[str, str], list[Located]] = {}
-        self._steps: dict[Located, tuple[list[Located], set[str]]] = {}
-        self._calls: dict[Place, Calls] = {}
-        self._mentioned: dict[Place, set[str]] = {}
-
-    def calls(self, test: Place) -> Calls:
-        if test not in self._calls:
-            self._calls[test] = Calls(self, self._roots(test))
-        return self._calls[test]
+        self.outline = cache(self._outline)
+        self.step = cache(self._step)
+        self.calls = cache(lambda test: Calls(self, self._roots(test)))
+        self._mentioned = cache(self._mentioned_by)
 
     def calls_product(self, test: Place) -> bool:
         """Whether the test uses product code itself, whatever the hooks of its setup do."""
@@ -67,30 +62,22 @@ class Usage:
             return not added or unit.implicit or unit.name in self.calls(test).names
         if unit.kind == "value" and not added and unit.name not in self._all_names:
             return True  # a setting that only a framework reads
-        if test not in self._mentioned:
-            self._mentioned[test] = self._close(unit for _, unit in self._roots(test))
-        names = self._mentioned[test]
+        names = self._mentioned(test)
         owner_used = len(unit.place) > 1 and unit.place[-2] in names
         return unit.name in names or (unit.implicit and owner_used) or bool(names & REFLECTION)
 
-    def outline(self, path: str) -> Outline | None:
-        if path not in self._outlines:
-            tree = self.graph.tree
-            affordable = self._spent < BUDGET and is_code(path)
-            self._spent += len(tree.text(path) or "") if affordable else 0
-            self._outlines[path] = tree.parsed(path, outline) if affordable else None
-        return self._outlines[path]
+    def _outline(self, path: str) -> Outline | None:
+        if self._spent >= BUDGET or not is_code(path):
+            return None
+        self._spent += len(self.graph.tree.text(path) or "")
+        return self.graph.tree.parsed(path, outline)
 
-    def step(self, path: str, unit: Unit) -> tuple[list[Located], set[str]]:
+    def _step(self, path: str, unit: Unit) -> tuple[list[Located], set[str]]:
         """The units that this one names, and every name in it."""
-        if (path, unit) not in self._steps:
-            if unit.kind == "import":
-                found = self._imported(path, unit)
-            else:
-                tokens = {t for t in unit.tokens if t[0] not in (SYNTAX, NUMBER)} - unit.local_names
-                found = [each for token in sorted(tokens) for each in self._define(path, token)]
-            self._steps[path, unit] = found, _names(unit)
-        return self._steps[path, unit]
+        if unit.kind == "import":
+            return self._imported(path, unit), _names(unit)
+        tokens = {t for t in unit.tokens if t[0] not in (SYNTAX, NUMBER)} - unit.local_names
+        return [each for t in sorted(tokens) for each in self._define(path, t)], _names(unit)
 
     def _roots(self, test: Place) -> list[Located]:
         """The test, and whatever its runner calls around it."""
@@ -189,9 +176,9 @@ class Usage:
                     triggers.setdefault(("", *unit.place)[-2], []).append(unit)
         return triggers
 
-    def _close(self, roots: Iterable[Unit]) -> set[str]:
+    def _mentioned_by(self, test: Place) -> set[str]:
         names: set[str] = set()
-        queue = [*roots, *self._triggered_by.get("", ())]
+        queue = [*(unit for _, unit in self._roots(test)), *self._triggered_by.get("", ())]
         for unit in queue:  # grows with each new name
             for name in (_names(unit) | {unit.name}) - names:
                 names.add(name)

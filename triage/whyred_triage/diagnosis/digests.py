@@ -33,8 +33,7 @@ _PARAMETERS = re.compile(r"\[.*", re.DOTALL)
 
 
 def signature(symptoms: Symptoms, case: Case, phase: str) -> str:
-    functions = _functions(symptoms)
-    own = _own_frames(symptoms)
+    functions, own = _functions(symptoms), symptoms.own
     if not phase and not (own and own[0].function and _is_test(own[0].path)):
         # A test whose body has no name in the trace goes by its title.
         functions.insert(0, mask(_PARAMETERS.sub("", case.name[:300])))
@@ -49,7 +48,7 @@ def cause(symptoms: Symptoms, case: Case, phase: str, *, generic: bool) -> str:
 
 def _shared_fault(symptoms: Symptoms, phase: str) -> tuple[str, ...] | None:
     """What other tests would have in common with this one if they hit the same fault."""
-    root, cues = symptoms.root, symptoms.cues
+    root, cues, own = symptoms.root, symptoms.cues, symptoms.own
     name = root.error.name
     if root.missing:
         return root.missing.kind, root.missing.name
@@ -57,7 +56,6 @@ def _shared_fault(symptoms: Symptoms, phase: str) -> tuple[str, ...] | None:
         return _host(root.error.message) or (name, mask(root.words))
     if "crash" in cues:
         return name, without_values(root.words)
-    own = _own_frames(symptoms)
     if not phase and ("wait" in cues or ("assertion" in cues and not _is_invariant(symptoms))):
         return None
     if own and (phase in ("setup", "teardown") or not _is_test(own[-1].path)):
@@ -73,7 +71,7 @@ def _shared_fault(symptoms: Symptoms, phase: str) -> tuple[str, ...] | None:
 
 def _is_invariant(symptoms: Symptoms) -> bool:
     """Whether the product's own assertion failed, rather than a test's or its helper's."""
-    own = _own_frames(symptoms)
+    own = symptoms.own
     if not own or own[0].path == own[-1].path or symptoms.root.comparison:
         return False
     return not _HELPER.search(f"{_file(own[-1])} {own[-1].function}")
@@ -92,7 +90,7 @@ def _host(message: str) -> tuple[str, ...] | None:
 
 def _account(symptoms: Symptoms) -> list[str]:
     """What went wrong, in terms that stay the same when it goes wrong again."""
-    root, cues = symptoms.root, symptoms.cues
+    root, cues, own = symptoms.root, symptoms.cues, symptoms.own
     if "limit" in cues or not cues & {"assertion", "wait", "timeout", "expiry"}:
         return [mask(root.words)]
     sources = _sources(symptoms)
@@ -101,7 +99,6 @@ def _account(symptoms: Symptoms) -> list[str]:
         account += mask(comparison.verb), shape(comparison.actual)
         if not sources:
             account.append(expectation(comparison.expected))
-    own = _own_frames(symptoms)
     if own and not sources:
         # With no listing, only the column tells two like assertions apart and survives edits above.
         account.append(str(own[-1].column))
@@ -109,7 +106,7 @@ def _account(symptoms: Symptoms) -> list[str]:
 
 
 def _sources(symptoms: Symptoms) -> list[str]:
-    own = _own_frames(symptoms)
+    own = symptoms.own
     shown = [frame for frame in own if frame is own[-1] or _is_test(frame.path)]
     return ["".join(frame.source.split()).replace("'", '"') for frame in shown if frame.source]
 
@@ -118,15 +115,9 @@ def _functions(symptoms: Symptoms) -> list[str]:
     # A test's file is left out so that renaming it keeps its history.
     names = (
         ("" if _is_test(frame.path) else _file(frame)) + _NUMBERED.sub("", frame.function)
-        for frame in _own_frames(symptoms)
+        for frame in symptoms.own
     )
     return [name for name in dict.fromkeys(names) if name]
-
-
-def _own_frames(symptoms: Symptoms) -> list[Frame]:
-    own = [frame for frame in symptoms.frames if not frame.library]
-    # A time limit strikes anywhere below the call that the test was making.
-    return own[:2] if "limit" in symptoms.cues else own
 
 
 def _file(frame: Frame) -> str:

@@ -36,20 +36,16 @@ _ERROR_NAME = re.compile(r"(?:Error|Exception|Failure|Failed|Throwable|Timeout|F
 
 
 class CueTable:
-    """For each cue, the expression that shows it. Compiled when first needed."""
+    """For each cue, the expression that shows it. `re` compiles it when first needed."""
 
     def __init__(self, **expressions: str) -> None:
         self._expressions: Mapping[Cue, str] = expressions  # type: ignore[assignment]
-        self._compiled: list[tuple[Cue, re.Pattern[str]]] = []
         # Types, functions and messages recur night after night.
         self.cues = lru_cache(maxsize=2048)(self._search)
 
     def _search(self, text: str) -> frozenset[Cue]:
-        if not self._compiled:
-            self._compiled = [
-                (c, re.compile(e, re.MULTILINE)) for c, e in self._expressions.items()
-            ]
-        return frozenset(cue for cue, pattern in self._compiled if pattern.search(text))
+        table = self._expressions
+        return frozenset(cue for cue in table if re.search(table[cue], text, re.MULTILINE))
 
 
 class Raised(Struct):

@@ -120,8 +120,7 @@ def _complete(log: Log, failure: Failure) -> None:
 def _says_nothing(symptoms: Symptoms) -> bool:
     error = symptoms.root.error
     unnamed = error.name in PLAIN_TYPES or error.name.lower() in ("failure", "error", "failed")
-    located = any(not frame.library for frame in symptoms.frames)
-    return unnamed and not located and bool(_SAYS_NOTHING.fullmatch(error.message))
+    return unnamed and not symptoms.own and bool(_SAYS_NOTHING.fullmatch(error.message))
 
 
 def _classify(symptoms: Symptoms) -> tuple[Mode, Pattern | None]:

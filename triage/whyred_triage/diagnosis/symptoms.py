@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from functools import cache
 
 from msgspec import Struct
 
@@ -49,6 +48,8 @@ class Symptoms(Struct):
     cues: set[Cue]
     #: From the test inward to where the root was raised.
     frames: tuple[Frame, ...]
+    #: The project's own, as far as they tell this failure from another.
+    own: list[Frame]
 
 
 def examine(chain: list[Raised], ecosystem: Ecosystem) -> Symptoms:
@@ -63,7 +64,9 @@ def examine(chain: list[Raised], ecosystem: Ecosystem) -> Symptoms:
     cues |= _frame_cues(frames, root, ecosystem)
     if not any(not frame.library for frame in frames):
         frames = _joined(chain)
-    return Symptoms(root, cues, frames)
+    own = [frame for frame in frames if not frame.library]
+    # A time limit strikes anywhere below the call that the test was making.
+    return Symptoms(root, cues, frames, own[:2] if "limit" in cues else own)
 
 
 def _root_depth(symptoms: list[Symptom]) -> int:
@@ -118,8 +121,8 @@ def _prose(text: str) -> str:
 
 
 def _compared(text: str, ecosystem: Ecosystem) -> tuple[str, Comparison | None]:
-    for form in _compiled(ecosystem.comparisons):
-        if found := form.search(text):
+    for form in ecosystem.comparisons:
+        if found := re.search(form, text, re.MULTILINE):
             parts = {name: value.strip() for name, value in found.groupdict("").items()}
             before, after = text[: found.start()], text[found.end() :]
             words = before.partition("\n")[0] or after.partition("\n")[0]
@@ -132,8 +135,8 @@ def _missing(error: Raised, text: str, ecosystem: Ecosystem) -> Missing | None:
         return Missing("binary", error.absent_program)
     shared = wording.MISSING if any(hint in text for hint in wording.MISSING_HINTS) else ()
     said = f"{error.name}: {text}"
-    for form in _compiled(shared + ecosystem.missing):
-        if found := form.search(said):
+    for form in shared + ecosystem.missing:
+        if found := re.search(form, said, re.MULTILINE):
             [(kind, name)] = found.groupdict().items()
             return Missing(kind, name)  # type: ignore[arg-type]
     return None
@@ -168,8 +171,3 @@ def _joined(chain: list[Raised]) -> tuple[Frame, ...]:
         key = last.path, last.line, last.function
         frames[key] = frames.pop(key)
     return tuple(frames.values())
-
-
-@cache
-def _compiled(expressions: tuple[str, ...]) -> list[re.Pattern[str]]:
-    return [re.compile(expression, re.MULTILINE) for expression in expressions]

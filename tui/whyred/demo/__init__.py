@@ -26,18 +26,15 @@ def lay_out(folder: Path) -> None:
         raise WhyredError(
             f"Cannot write the demo to {folder}: {error.strerror}. Name a new or empty folder."
         ) from error
-    _git(folder, "clone", "--quiet", "--origin=origin", "--branch=main", "repo.bundle", "repo")
-    _git(folder / "repo", "remote", "remove", "origin")
-    (folder / "repo.bundle").unlink()
-
-
-def _git(folder: Path, *args: str) -> None:
     # Inside a git hook, GIT_DIR and its kin would point git at the user's own repository.
     env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    options = ("--quiet", "--origin=origin", "--branch=main")
     try:
-        run(folder, *args, env=env)
+        run(folder, "clone", *options, "repo.bundle", "repo", env=env)
+        run(folder / "repo", "remote", "remove", "origin", env=env)
     except GitError as error:
         raise WhyredError(
             f"git could not set up the demo in {folder}: {error}\n"
             "Mend that, empty the folder and try again."
         ) from error
+    (folder / "repo.bundle").unlink()

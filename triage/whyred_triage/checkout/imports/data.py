@@ -30,9 +30,9 @@ def scan(text: str, _: str) -> list[str]:
 
 
 def named_by(tree: Files, path: str) -> tuple[list[str], list[str]]:
-    """The files that `path` names, and the file names in it that lead nowhere."""
+    """The files that the code in `path` names, and the file names in it that lead nowhere."""
     files, absent = [], []
-    for literal in tree.parsed(path, scan):
+    for literal in tree.parsed(path, scan) if is_code(path) else ():
         tail = join(literal).replace("../", "").removeprefix("*/")
         if "*" in tail:
             files += _matching(tree, path, tail)

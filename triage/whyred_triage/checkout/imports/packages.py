@@ -119,17 +119,16 @@ class Go(Resolver):
         ]
 
     def setup_files(self, test_file: str) -> list[str]:
-        return [file for file in self._tests(parent(test_file)) if file != test_file]
+        return [
+            file for file in self.tree.files_in(parent(test_file), "_test.go") if file != test_file
+        ]
 
     def owns(self, module: str) -> bool:
         return self._folder_of(module) is not None
 
     def tests_in(self, package: str) -> list[str]:
         folder = self._folder_of(package)
-        return [] if folder is None else self._tests(folder)
-
-    def _tests(self, folder: str) -> list[str]:
-        return [file for file in self.tree.files_in(folder) if file.endswith("_test.go")]
+        return [] if folder is None else self.tree.files_in(folder, "_test.go")
 
     def _folder_of(self, package: str) -> str | None:
         for module, folder in self._modules:
@@ -145,5 +144,4 @@ class Go(Resolver):
         return sorted(((match[1], parent(file)) for match, file in found if match), reverse=True)
 
     def _sources(self, folder: str) -> tuple[str, ...]:
-        files = self.tree.files_in(folder)
-        return tuple(file for file in files if file.endswith(".go") and not is_test(file))
+        return tuple(file for file in self.tree.files_in(folder, ".go") if not is_test(file))

@@ -111,11 +111,7 @@ def _name(error: Raised, said: str, tail: str) -> None:
         error.type = tail
 
 
+@lru_cache(maxsize=4096)
 def _frame(path: str, line: str, function: str, source: str) -> Frame:
     path = forward(path)
-    return Frame(path, int(line[:9]), function, source, _is_library(path))
-
-
-@lru_cache(maxsize=2048)
-def _is_library(path: str) -> bool:
-    return bool(_LIBRARY.search(path))
+    return Frame(path, int(line[:9]), function, source, bool(_LIBRARY.search(path)))
