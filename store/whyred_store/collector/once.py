@@ -76,9 +76,9 @@ def run_once(
         before = read_tree(folder, {*stores, *files.before})
         interrupts.stop_if_asked()
         started_at = datetime.now(UTC)
-        with Process(words, folder, environ, Path(scratch, "output.log")) as runner:
-            exit_code = runner.wait(timeout, on_pulse)
-            seconds, tail = runner.seconds, runner.tail(_TAIL_LINES)
+        with Process(words, folder, environ, Path(scratch, "output.log")) as process:
+            exit_code = process.wait(timeout, on_pulse)
+            seconds, tail = process.seconds, process.tail(_TAIL_LINES)
             # Read before a hanging runner is ended: tests that fail of that did not fail.
             fresh = files.fresh()
             results = read_results(fresh, facts)
@@ -94,7 +94,7 @@ def run_once(
         more = f" and {len(changed) - 3} more" if changed[3:] else ""
         gaps.append(f"The tree changed during the run: {', '.join(changed[:3])}{more}.")
     batch = Batch(
-        facts=replace(facts, resources=runner.resources),
+        facts=replace(facts, resources=process.resources),
         cases=results.cases,
         reports=(digest("collected", facts.id),),
         gaps=tuple(_storable(gap.replace(str(own_report), "The report")) for gap in gaps),

@@ -77,11 +77,6 @@ def nearest(paths: Iterable[str], to: str) -> str:
     return min(paths, key=lambda p: (-_shared(p.split("/"), to.split("/")), len(p), p), default="")
 
 
-def find(tree: Files, spelled: str, near: str = "") -> str:
-    """The repository's path for one in a trace or report, or "" if it is not the repository's."""
-    return nearest(matches(tree, spelled), near or tree.home)
-
-
 def matches(tree: Files, spelled: str) -> list[str]:
     """The files that fit a foreign path equally well."""
     path = spelled[-1000:].strip().replace("\\", "/")

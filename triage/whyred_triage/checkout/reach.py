@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cache, partial
+from functools import cache
 
 from whyred_store.records import Case
 from whyred_triage.checkout.files import Files
@@ -10,7 +10,7 @@ from whyred_triage.checkout.graph import MOST_FILES, Graph, Project
 from whyred_triage.checkout.model import Reach
 from whyred_triage.checkout.outline import outline
 from whyred_triage.checkout.outline.model import Place, words_in, words_of
-from whyred_triage.checkout.paths import INSTALLED, find, is_product
+from whyred_triage.checkout.paths import INSTALLED, is_product, matches, nearest
 from whyred_triage.checkout.testfile import find_place, find_test_file
 from whyred_triage.checkout.usage import Usage
 from whyred_triage.diagnosis.model import Diagnosis, Frame
@@ -25,7 +25,7 @@ class Reaches:
         self.tree = tree
         self.project = Project(tree)
         self.usage = cache(lambda test_file: Usage(Graph(self.project, test_file)))
-        self.find = cache(partial(find, tree))
+        self.find = cache(lambda path, near="": nearest(matches(tree, path), near or tree.home))
 
     def of(self, case: Case, diagnosis: Diagnosis) -> Reach:
         test_file = find_test_file(self.project, case, [p for p, _ in self._frames(diagnosis, "")])

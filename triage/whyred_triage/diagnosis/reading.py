@@ -70,7 +70,9 @@ def _diagnose(failure: Failure, case: Case, settings: Settings) -> Diagnosis:
     failure = Failure(failure.type[:300].strip(), *texts, failure.phase)
     ecosystem = ecosystem_of(failure, case)
     log = ecosystem.read(failure, case)
-    _complete(log, failure)
+    # The report's own field may have the type that the trace left out.
+    if not log.chain[0].type and _TYPE_NAME.fullmatch(failure.type):
+        log.chain[0].type = failure.type
     symptoms = examine(log.chain, ecosystem)
     root, cues = symptoms.root, symptoms.cues
     phase = failure.phase or log.phase or next((p for p in _PHASES if p in cues), "")
@@ -108,13 +110,6 @@ def _clean(text: str) -> str:
     if "\x1b" in text:
         text = _COLOUR.sub("", text)
     return text.replace("\r\n", "\n").lstrip("\n").rstrip()
-
-
-def _complete(log: Log, failure: Failure) -> None:
-    """Take from the report's own fields what the trace left out."""
-    first = log.chain[0]
-    if not first.type and _TYPE_NAME.fullmatch(failure.type):
-        first.type = failure.type
 
 
 def _says_nothing(symptoms: Symptoms) -> bool:

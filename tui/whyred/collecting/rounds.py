@@ -44,7 +44,7 @@ class Collection:
     _suspected: set[TestId] = field(default_factory=set)
 
     def run(self) -> None:
-        if self.suspects and not runners.find_runner(self.command)[0].name_flags:
+        if self.suspects and runners.find_runner(self.command)[0] is runners.UNKNOWN:
             raise WhyredError(
                 f"--suspects can select tests for {', '.join(runners.BY_PROGRAM)}. "
                 "Name the runner itself in the command, as in `npx vitest run`, or drop --suspects."

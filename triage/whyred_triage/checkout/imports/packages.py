@@ -119,9 +119,7 @@ class Go(Resolver):
         ]
 
     def setup_files(self, test_file: str) -> list[str]:
-        return [
-            file for file in self.tree.files_in(parent(test_file), "_test.go") if file != test_file
-        ]
+        return [f for f in self.tree.files_in(parent(test_file), "_test.go") if f != test_file]
 
     def owns(self, module: str) -> bool:
         return self._folder_of(module) is not None

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 
 from whyred_triage.checkout.files import Files
 from whyred_triage.checkout.imports.model import Link, Resolver
@@ -58,7 +58,7 @@ class Script(Resolver):
 
     def __init__(self, tree: Files) -> None:
         super().__init__(tree)
-        self._configs: dict[str, list[tuple[str, Config]]] = {}
+        self._configs = cache(self._read_configs)
 
     def links(self, path: str, test_file: str) -> list[Link]:
         links = []
@@ -72,9 +72,8 @@ class Script(Resolver):
         return links
 
     def setup_files(self, test_file: str) -> list[str]:
-        places = [
-            join(folder, name) for folder, each in self._around(test_file) for name in each.setup
-        ]
+        configs = self._configs(parent(test_file))
+        places = [join(folder, name) for folder, each in configs for name in each.setup]
         places += [join(folder, "setupTests") for folder in ancestors(test_file)]
         return [file for file in map(self._file, places) if file]
 
@@ -82,7 +81,7 @@ class Script(Resolver):
         manifests = self.tree.by_name.get("package.json", [])
         if manifests and (module.startswith(("@/", "~/", "#")) or self._in_workspace(module)):
             return True
-        for folder, config in (pair for path in manifests for pair in self._around(path)):
+        for folder, config in (pair for path in manifests for pair in self._configs(parent(path))):
             if any(name != "*" and _fill(name, module) is not None for name, _ in config.aliases):
                 return True
             top = module.partition("/")[0]
@@ -94,7 +93,7 @@ class Script(Resolver):
         if module.startswith("."):
             yield join(parent(path), module)
             return
-        for folder, config in self._around(path):
+        for folder, config in self._configs(parent(path)):
             bases = [join(folder, base) for base in config.bases]
             for pattern, targets in config.aliases:
                 if (rest := _fill(pattern, module)) is not None:
@@ -103,17 +102,14 @@ class Script(Resolver):
             yield from (join(base, module) for base in bases)
         yield from self._in_workspace(module)
 
-    def _around(self, path: str) -> list[tuple[str, Config]]:
-        """The settings that govern a file, nearest first, each with its folder."""
-        folder = parent(path)
-        if folder not in self._configs:
-            files = self.around(path, *CONFIGS)
-            for file in files:  # grows with the files that these extend
-                for base in self.tree.parsed(file, read_config).extends:
-                    found = self._file(join(parent(file), base))
-                    files += [found] if found and found not in files else []
-            self._configs[folder] = [(parent(f), self.tree.parsed(f, read_config)) for f in files]
-        return self._configs[folder]
+    def _read_configs(self, folder: str) -> list[tuple[str, Config]]:
+        """The settings that govern a folder's files, nearest first, each with its own folder."""
+        files = self.around(join(folder, "*"), *CONFIGS)
+        for file in files:  # grows with the files that these extend
+            for base in self.tree.parsed(file, read_config).extends:
+                found = self._file(join(parent(file), base))
+                files += [found] if found and found not in files else []
+        return [(parent(file), self.tree.parsed(file, read_config)) for file in files]
 
     @cached_property
     def _workspaces(self) -> dict[str, str]:
