@@ -10,11 +10,8 @@ from msgspec import json
 
 from whyred_store.history import History
 from whyred_store.log.database import among
-from whyred_store.records import TestId
+from whyred_store.records import CHANGED_TREE, TestId
 from whyred_store.runs import Run
-
-#: How `Run.tree` starts when the tree changed under the run. Such a run proves nothing.
-CHANGED_TREE = "changed-"
 
 _RUNS = """runs AS (
     SELECT unnest(from_json(?, '[{"batch": "BIGINT", "run": "INTEGER", "peers": "INTEGER"}]'),

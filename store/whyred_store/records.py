@@ -6,7 +6,7 @@ from collections.abc import Callable
 from datetime import datetime
 from hashlib import blake2b
 from operator import attrgetter
-from typing import Literal
+from typing import Literal, TypeVar
 
 from msgspec import Struct
 
@@ -18,6 +18,10 @@ Phase = Literal["", "setup", "teardown", "load"]
 Scope = Literal["full", "suspects", "verify", "failures-only"]
 #: The runner of a run that the collector made outside CI.
 LOCAL = "local"
+#: How `RunFacts.tree` starts when the tree changed under the run. Such a run proves nothing.
+CHANGED_TREE = "changed-"
+
+S = TypeVar("S", bound=Struct)
 
 
 def digest(*parts: str | bytes) -> int:
@@ -29,6 +33,19 @@ def digest(*parts: str | bytes) -> int:
 def unread(file: object) -> str:
     """How the gap left by an unreadable report begins. Stores hold these too."""
     return f"{file} was not read"
+
+
+def overlay(first: S, *others: S) -> S:
+    """Each field from the first record that knows it."""
+    blank = type(first)()
+    values = {}
+    for name in first.__struct_fields__:
+        offers, unknown = [getattr(each, name) for each in (first, *others)], getattr(blank, name)
+        if isinstance(unknown, Struct):
+            values[name] = overlay(*offers)
+        else:
+            values[name] = next((offer for offer in offers if offer != unknown), unknown)
+    return type(first)(**values)
 
 
 class Failure(Struct, frozen=True, gc=False):

@@ -19,10 +19,9 @@ from whyred_store.collector import interrupts
 from whyred_store.collector.process import Process, Pulse
 from whyred_store.collector.reports import Reports, Results, read_results
 from whyred_store.collector.tree import Tree, read_tree
-from whyred_store.flips import CHANGED_TREE
 from whyred_store.ingest.ci import ci_facts
-from whyred_store.ingest.facts import cleaned, overlay
-from whyred_store.records import LOCAL, Batch, Environment, RunFacts, digest
+from whyred_store.ingest.facts import cleaned
+from whyred_store.records import CHANGED_TREE, LOCAL, Batch, Environment, RunFacts, digest, overlay
 from whyred_store.text import clean
 
 _UNKNOWN = RunFacts()

@@ -17,9 +17,9 @@ from whyred_store.github.jobs import Jobs
 from whyred_store.github.ledger import Entry, Ledger
 from whyred_store.github.reports import Downloads
 from whyred_store.github.uploads import Upload, place
-from whyred_store.ingest.facts import cleaned, overlay
+from whyred_store.ingest.facts import cleaned
 from whyred_store.ingest.source import Part
-from whyred_store.records import Batch, RunFacts
+from whyred_store.records import Batch, RunFacts, overlay
 from whyred_store.text import clean
 
 _RED = ("failure", "timed_out", "startup_failure")

@@ -5,37 +5,23 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from msgspec import Struct
 
 from whyred_store.errors import WhyredError
 from whyred_store.ingest.files import File
+from whyred_store.ingest.github_facts import github_facts
 from whyred_store.readers.detect import decode, detect
 from whyred_store.readers.documents import json_documents
 from whyred_store.readers.tidy import label
 from whyred_store.readers.values import is_ambiguous, moment, seconds
-from whyred_store.records import Environment, Resources, RunFacts
+from whyred_store.records import Environment, Resources, RunFacts, S, overlay
 from whyred_store.text import redact
-
-S = TypeVar("S", bound=Struct)
 
 _MAX_BYTES = 64 * 1024 * 1024
 _SECTIONS: dict[str, type[Struct]] = {"environment": Environment, "resources": Resources}
-
-
-def overlay(first: S, *others: S) -> S:
-    """Each field from the first record that knows it."""
-    blank = type(first)()
-    values = {}
-    for name in first.__struct_fields__:
-        offers, unknown = [getattr(each, name) for each in (first, *others)], getattr(blank, name)
-        if isinstance(unknown, Struct):
-            values[name] = overlay(*offers)
-        else:
-            values[name] = next((offer for offer in offers if offer != unknown), unknown)
-    return type(first)(**values)
 
 
 def cleaned(facts: S) -> S:
@@ -77,8 +63,6 @@ def describe(files: Sequence[File], warnings: list[str]) -> RunFacts:
         except WhyredError as error:
             raise WhyredError(f"{file}: {error}") from error
     if from_github:
-        from whyred_store.ingest.github_facts import github_facts
-
         own.append(github_facts(from_github))
     return overlay(RunFacts(), *own)
 

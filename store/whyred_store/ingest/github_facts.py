@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from whyred_store.ingest.facts import overlay
 from whyred_store.readers.values import Json, at, earliest, moment, text, texts, whole
-from whyred_store.records import Environment, RunFacts
+from whyred_store.records import Environment, RunFacts, overlay
 
 
 def github_facts(documents: list[Any]) -> RunFacts:

@@ -13,13 +13,13 @@ from whyred_store.errors import WhyredError
 from whyred_store.ingest import names
 from whyred_store.ingest.ci import ci_facts
 from whyred_store.ingest.discovery import Discovery, Found, Route, discover
-from whyred_store.ingest.facts import describe, overlay
+from whyred_store.ingest.facts import describe
 from whyred_store.ingest.files import archive
 from whyred_store.ingest.layouts import Layout, Run, shared_depth, split
 from whyred_store.ingest.source import Part, RunSource
 from whyred_store.readers import EXPORTS
 from whyred_store.readers.tidy import label
-from whyred_store.records import RunFacts
+from whyred_store.records import RunFacts, overlay
 
 Grouping = Literal["auto", "one", "file", "folder"]
 
