@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from whyred_store.errors import WhyredError
 from whyred_store.ingest import plan, read
-from whyred_store.readers.detect import HEAD_BYTES, decode, detect
+from whyred_store.readers.formats import HEAD_BYTES, decode, detect
 from whyred_store.records import Case, RunFacts
 
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from whyred_store.errors import WhyredError
 from whyred_store.ingest.files import File, archive
-from whyred_store.readers.detect import decode
+from whyred_store.readers.formats import decode
 from whyred_store.records import Attachment, Case
 from whyred_store.text import clean, redact
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from whyred_store.errors import WhyredError
 from whyred_store.ingest.files import File, archive
-from whyred_store.readers.detect import HEAD_BYTES, decode, detect, xml_root
+from whyred_store.readers.formats import HEAD_BYTES, decode, detect, format_of, xml_root
 from whyred_store.readers.values import moment
 
 MAX_UNPACKED = 20 * 1024**3
@@ -38,13 +38,6 @@ _TIME = re.compile(
 )
 _XML_NAME = re.compile(r"""\b(?:classname|name|testName)=("[^"]*+"|'[^']*+')""")
 _XML_TEST = re.compile(r"<(?:testcase|test-case|test-method|test|UnitTestResult)\s([^<]{0,2000}+)")
-_JSON_TEST = {
-    "gotest": r'"Package": ?"([^"]*+)", ?"Test": ?"([^"]*+)',
-    "jest": r'"fullName": ?"([^"]*+)',
-    "playwright": r'(?s)"title": ?"([^"]*+)",\s*+"ok".{0,2000}?"projectName": ?"([^"]*+)',
-    "mocha": r'"fullTitle": ?"([^"]*+)',
-    "allure": r'"(?:historyId|fullName)": ?"([^"]*+)',
-}
 
 
 @dataclass(eq=False)
@@ -71,7 +64,7 @@ class Found:
         if head.lstrip().startswith("<"):
             tests = list(_xml_tests(head))
         else:
-            tests = re.findall(_JSON_TEST.get(self.kind, r'"name": ?"([^"]*+)'), head)
+            tests = re.findall(format_of(self.kind).test_name, head)
         return frozenset(hash((self.kind, test)) for test in tests)
 
     @property

@@ -13,8 +13,8 @@ from msgspec import Struct
 from whyred_store.errors import WhyredError
 from whyred_store.ingest.files import File
 from whyred_store.ingest.github_facts import github_facts
-from whyred_store.readers.detect import decode, detect
 from whyred_store.readers.documents import json_documents
+from whyred_store.readers.formats import decode, detect
 from whyred_store.readers.tidy import label
 from whyred_store.readers.values import is_ambiguous, moment, seconds
 from whyred_store.records import Environment, Resources, RunFacts, S, overlay

@@ -10,6 +10,7 @@ from whyred_store.ingest.layouts import split
 from whyred_store.ingest.source import Part
 from whyred_store.readers import Report
 from whyred_store.readers.exports import LONG_AGO
+from whyred_store.readers.formats import format_of
 from whyred_store.readers.report import by_test, fold_attempts
 from whyred_store.records import Case
 
@@ -26,10 +27,10 @@ class ReadPart:
 
 
 def without_copies(run: list[ReadPart]) -> list[ReadPart]:
-    """Where a runner wrote its results in two formats, empty the poorer: JUnit or CTRF."""
+    """Where a runner wrote its results in two formats, empty the poorer."""
     for leg in split(run, lambda each: each.part.leg):
         formats = split(leg, lambda each: each.part.kind)
-        formats.sort(key=lambda same: (same[0].part.kind == "junit", same[0].part.kind == "ctrf"))
+        formats.sort(key=lambda same: -format_of(same[0].part.kind).richness)
         for position, poorer in enumerate(formats[1:], start=1):
             if any(_repeats(poorer, richer) for richer in formats[:position]):
                 for each in poorer:

@@ -1,25 +1,21 @@
 """Readers for test reports: a module per format, chosen by content and imported when needed.
 
-An XML format's module has `read(root)`, a JSON format's has `read(documents)`. JUnit and
-`go test` are read as they stream, since those files grow large.
+Each has a row in `formats.py`. An XML format's has `read(root)`, a JSON one's `read(documents)`.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable
 from importlib import import_module
-from typing import IO
+from typing import IO, Any
 
 from whyred_store.errors import WhyredError
 from whyred_store.readers import documents
-from whyred_store.readers.detect import HEAD_BYTES, XML_FORMATS, decode, detect, xml_root
+from whyred_store.readers.formats import EXPORTS, HEAD_BYTES, decode, detect, format_of, xml_root
 from whyred_store.readers.report import NotAReportError, Report
 from whyred_store.readers.tidy import tidy
 
 __all__ = ["EXPORTS", "NotAReportError", "Report", "parse"]
-
-#: Formats in which one file can hold many runs.
-EXPORTS = frozenset({"buildkite", "datadog", "result_log"})
 
 
 def parse(stream: IO[bytes]) -> list[Report]:
@@ -30,31 +26,22 @@ def parse(stream: IO[bytes]) -> list[Report]:
     head = decode(stream.read(HEAD_BYTES))
     stream.seek(0)
     kind = detect(head)
-    reports: list[Report]
-    if kind in XML_FORMATS.values():
-        reports = [_parse_xml(kind, stream)]
-    elif kind in ("", "github"):
+    if kind in ("", "github"):
         raise _refusal(kind, head)
-    else:
-        reader = import_module(f"{__name__}.{kind}")
-        with documents.lines(stream) as source:
-            is_stream = kind == "gotest"
-            reports = reader.read(source if is_stream else documents.json_documents(source.read()))
+    row, read = format_of(kind), import_module(f"{__name__}.{kind}").read
+    if row.roots:
+        return [tidy(_parse_xml(read, stream, streams=row.streams))]
+    with documents.lines(stream) as source:
+        reports = read(source if row.streams else documents.json_documents(source.read()))
     return [tidy(report) for report in reports]
 
 
-def _parse_xml(kind: str, stream: IO[bytes]) -> Report:
-    reader = import_module(f"{__name__}.{kind}")
-
-    def read(chunks: Iterable[str | bytes]) -> Report:
-        build = documents.growing_tree if kind == "junit" else documents.whole_tree
-        report: Report = reader.read(build(chunks))
-        return report
-
+def _parse_xml(read: Callable[[Any], Report], stream: IO[bytes], *, streams: bool) -> Report:
+    build = documents.growing_tree if streams else documents.whole_tree
     try:
-        return read(documents.raw_chunks(stream))
+        return read(build(documents.raw_chunks(stream)))
     except documents.IllFormedError:
-        report = read(documents.mended_chunks(stream))
+        report = read(build(documents.mended_chunks(stream)))
         report.warnings.append("characters that XML forbids were dropped")
         return report
 
