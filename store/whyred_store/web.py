@@ -1,21 +1,30 @@
-"""What every HTTP caller shares: a client, patience with busy services, and plain errors."""
+"""What every HTTP caller shares: a client, patience, plain errors, and reading a REST API."""
 
 from __future__ import annotations
 
 import random
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field
 from datetime import UTC
 from email.utils import parsedate_to_datetime
 from importlib.metadata import version
+from itertools import count
+from pathlib import Path
+from types import GenericAlias
+from typing import TypeVar
 
 import httpx
+import msgspec
 
 from whyred_store.errors import WhyredError
 
+T = TypeVar("T")
+
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_MOST_REDIRECTS = 5
+_SECONDARY_LIMIT_SECONDS = 60
 
 
 class UnreachableError(WhyredError):
@@ -24,6 +33,18 @@ class UnreachableError(WhyredError):
     def __init__(self, message: str, *, never_sent: bool) -> None:
         super().__init__(message)
         self.never_sent = never_sent
+
+
+class GoneError(WhyredError):
+    """It never existed, has expired, or is hidden from this token."""
+
+
+class DeniedError(WhyredError):
+    """The token is not good for it."""
+
+
+class UnavailableError(WhyredError):
+    """This request keeps failing, though others may work."""
 
 
 def client(headers: Mapping[str, str] | None = None, *, timeout: float = 30) -> httpx.Client:
@@ -103,3 +124,154 @@ class Patience:
 
 def spoken(seconds: float) -> str:
     return f"{max(seconds, 1):.0f} s" if seconds < 120 else f"{seconds / 60:.0f} min"
+
+
+class _Complaint(msgspec.Struct):
+    message: str = ""
+
+
+@dataclass(kw_only=True)
+class Api:
+    """Reads a REST API, one request at a time. Only its own host is sent the `headers`."""
+
+    name: str
+    #: Paths are relative to it.
+    base: httpx.URL
+    headers: Mapping[str, str] = field(repr=False)
+    patience: Patience
+    #: What to tell the user when the token is refused, and when something else answers.
+    if_denied: str
+    if_foreign: str = "Check the host and any proxy."
+
+    def __post_init__(self) -> None:
+        self._signed, self._anonymous = client(self.headers), client()
+        self._has_answered = False
+
+    def close(self) -> None:
+        self._signed.close()
+        self._anonymous.close()
+
+    def rows(self, path: str, key: str, row: type[T], query: Mapping[str, str] = {}) -> list[T]:
+        """The items of a listing whose pages hold them under `key`."""
+        shape = msgspec.defstruct("Page", [(key, GenericAlias(list, row))])
+        return [each for page in self.pages(path, shape, query) for each in getattr(page, key)]
+
+    def pages(self, path: str, shape: type[T], query: Mapping[str, str] = {}) -> Iterator[T]:
+        def take(response: httpx.Response) -> tuple[T, str]:
+            try:
+                page = msgspec.json.decode(response.read(), type=shape)
+            except (msgspec.DecodeError, UnicodeError) as error:
+                raise UnavailableError(
+                    f"{response.url.netloc.decode()} did not answer as {self.name}'s API does "
+                    f"({error}). {self.if_foreign}"
+                ) from error
+            return page, response.links.get("next", {}).get("url", "")
+
+        url = httpx.URL(f"{self.base}{path}", params={"per_page": "100", **query})
+        asked = set()
+        while url not in asked:
+            asked.add(url)
+            page, link = self._fetch(url, take)
+            yield page
+            if link:  # only its query is used, so no link can lead the token elsewhere
+                url = url.copy_with(params=httpx.QueryParams(link.partition("?")[2]))
+
+    def download(self, path: str, target: Path, limit: int) -> bool:
+        """Save a file. False, and no file, if it is longer than `limit`."""
+
+        def take(response: httpx.Response) -> bool:
+            with target.open("wb") as file:
+                for chunk in response.iter_bytes():
+                    file.write(chunk)
+                    if file.tell() > limit:
+                        return False
+            return True
+
+        is_whole = False
+        try:
+            is_whole = self._fetch(httpx.URL(f"{self.base}{path}"), take)
+        finally:
+            if not is_whole:
+                target.unlink(missing_ok=True)
+        return is_whole
+
+    def beginning(self, path: str, size: int) -> str:
+        def take(response: httpx.Response) -> str:
+            return next(response.iter_bytes(size), b"").decode(errors="replace")
+
+        return self._fetch(httpx.URL(f"{self.base}{path}"), take)
+
+    def _fetch(self, url: httpx.URL, take: Callable[[httpx.Response], T]) -> T:
+        # Each try starts at the API, since the address of a download may last only a minute.
+        for tried in count(1):
+            try:
+                with closing(self._follow(url)) as response, reaching(response.url):
+                    if response.is_success:
+                        return take(response)
+                    response.read()
+            except UnreachableError as error:
+                if error.never_sent and not self._has_answered:
+                    raise
+                self._wait_for_recovery(str(error).partition(". ")[0], tried)
+            else:
+                self._wait_or_refuse(response, tried)
+        raise AssertionError
+
+    def _follow(self, url: httpx.URL) -> httpx.Response:
+        for _ in range(_MOST_REDIRECTS):
+            client = self._signed if self._is_api(url) else self._anonymous
+            with reaching(url):
+                response = client.send(client.build_request("GET", url), stream=True)
+            self._has_answered = True
+            if not response.next_request:
+                return response
+            response.close()
+            url = response.next_request.url
+            if url.scheme not in ("https", self.base.scheme):
+                raise UnavailableError(f"{self.name} redirected to {url.host} without encryption.")
+        raise UnavailableError(f"{self.name} redirected in a circle. Check the address and proxy.")
+
+    def _is_api(self, url: httpx.URL) -> bool:
+        return (url.scheme, url.netloc) == (self.base.scheme, self.base.netloc)
+
+    def _wait_or_refuse(self, response: httpx.Response, tried: int) -> None:
+        status = response.status_code
+        answer = f"{response.url.netloc.decode()} answered {status}{_complaint(response)}"
+        if status in (404, 410):
+            raise GoneError(f"{answer}.")
+        if (seconds := self._rate_limit(response, tried)) is not None:
+            self.patience.wait(f"{self.name}'s rate limit is reached", tried, seconds)
+        elif response.is_server_error:
+            self._wait_for_recovery(answer, tried, self.patience.retry_after(response))
+        elif status in (401, 403) and self._is_api(response.url):
+            raise DeniedError(f"{answer}. {self.if_denied}")
+        else:
+            raise UnavailableError(f"{answer}.")
+
+    def _rate_limit(self, response: httpx.Response, tried: int) -> float | None:
+        """The seconds to wait, if this refusal is a rate limit."""
+        if response.status_code not in (403, 429):
+            return None
+        if (seconds := self.patience.retry_after(response)) is not None:
+            return seconds
+        if response.headers.get("X-RateLimit-Remaining") == "0":
+            with suppress(KeyError, ValueError):
+                left = int(response.headers["X-RateLimit-Reset"]) - self.patience.now()
+                if left > 0:  # else this machine's clock is ahead
+                    return left + 1
+        if response.status_code == 429 or "rate limit" in _complaint(response).lower():
+            return _SECONDARY_LIMIT_SECONDS * 2.0 ** (tried - 1)
+        return None
+
+    def _wait_for_recovery(self, reason: str, tried: int, asked: float | None = None) -> None:
+        try:
+            self.patience.wait(reason, tried, asked)
+        except WhyredError as error:
+            raise UnavailableError(str(error)) from error
+
+
+def _complaint(response: httpx.Response) -> str:
+    with suppress(msgspec.DecodeError, UnicodeError):
+        if message := msgspec.json.decode(response.content, type=_Complaint).message:
+            return f" ({message[:300].rstrip('.')})"
+    return ""

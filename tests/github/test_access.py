@@ -6,7 +6,7 @@ import pytest
 
 from repos import Repo
 from whyred_store.errors import WhyredError
-from whyred_store.github.access import find_access
+from whyred_store.pull.github.access import find_access
 
 PUBLIC = "https://api.github.com"
 OWN = "https://git.example/api/v3"

@@ -9,9 +9,8 @@ import pytest
 from loopback import Reply, serve
 from whyred_store import web
 from whyred_store.errors import WhyredError
-from whyred_store.github import actions
-from whyred_store.github.access import find_access
-from whyred_store.github.api import Api
+from whyred_store.pull.github import actions
+from whyred_store.pull.github.access import find_access
 
 NOW = 1_800_000_000
 
@@ -24,7 +23,7 @@ def slept():
 @pytest.fixture
 def api(hub, slept):
     patience = web.Patience(longest=900, sleep=slept.append, now=lambda: NOW)
-    with closing(Api(find_access(None, "", os.environ), patience)) as api:
+    with closing(find_access(None, "", os.environ).connect(patience)) as api:
         yield api
 
 

@@ -8,12 +8,13 @@ from pathlib import Path
 import pytest
 
 from batches import batch
-from whyred_store.github.ledger import Ledger
 from whyred_store.history import History
 from whyred_store.importing import append, import_plan
 from whyred_store.ingest import plan
 from whyred_store.log.schema import FORMAT
 from whyred_store.log.writer import COMPACT_AT
+from whyred_store.pull.github import GitHub
+from whyred_store.pull.ledger import PullLedger
 from whyred_store.records import Environment, Failure, Resources, TestId
 from whyred_triage import Workspace
 
@@ -83,7 +84,7 @@ def test_format_1_gives_back_its_decisions_tickets_and_pulls(store, tmp_path):
     assert [(m.status, m.by, m.note) for m in dismissed.moves] == [
         ("wontfix", "Dev A", "By design.")
     ]
-    assert Ledger(store).artifacts == {77}
+    assert PullLedger(store, GitHub.event_kind).artifacts == {77}
 
 
 def test_format_1_still_knows_the_reports_that_it_holds(store):

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
-import msgspec
 from msgspec import Meta, Struct
 
+from whyred_store import events
 from whyred_store.errors import WhyredError
 from whyred_store.log.schema import Event
 from whyred_store.records import TestId
@@ -100,26 +100,11 @@ _KINDS: dict[type[Body], str] = {
     Refused: "finding.refused",
     Filed: "finding.filed",
 }
+Logged = events.Logged[Body]
 
 
-class Logged(NamedTuple):
-    at: datetime
-    body: Body
-
-
-def decode(events: Iterable[Event], warnings: list[str]) -> list[Logged]:
-    """Kinds that a later whyred added are passed over."""
-    shapes = {kind: shape for shape, kind in _KINDS.items()}
-    entries = []
-    for event in (each for each in events if each.kind in shapes):
-        try:
-            entries.append(Logged(event.at, msgspec.convert(event.body, shapes[event.kind])))
-        except msgspec.ValidationError as error:
-            warnings.append(
-                f"Skipped the {event.kind} event of {event.at:%Y-%m-%d %H:%M}: {error}. "
-                "A newer whyred may have written it; if so, upgrade."
-            )
-    return entries
+def decode(stored: Iterable[Event], warnings: list[str]) -> list[Logged]:
+    return events.read(stored, _KINDS, warnings)
 
 
 @contextmanager
@@ -142,5 +127,4 @@ def append(store: Path, bodies: Iterable[Body]) -> None:
     from whyred_store.log.writer import writing
 
     with writing(store) as writer:
-        at = datetime.now(UTC)
-        writer.add_events(Event(at, _KINDS[type(b)], msgspec.to_builtins(b)) for b in bodies)
+        events.append(writer, bodies, _KINDS, datetime.now(UTC))

@@ -16,10 +16,14 @@ from whyred_store.errors import WhyredError
 from whyred_triage.wording import count, some
 
 if TYPE_CHECKING:
-    from whyred_store.github.access import Access
-    from whyred_store.github.pulling import Pull, Pulled, Wanted
+    from whyred_store.pull.loop import Pulled, Service, Wanted
+    from whyred_store.web import Patience
 
 _LONGEST_WAIT_SECONDS = 15 * 60
+_KEEP_ON_GITHUB = (
+    "Have the workflow keep it with actions/upload-artifact, "
+    "under `if: ${{ !cancelled() }}` so that red runs do too."
+)
 
 
 @click.group("pull")
@@ -71,9 +75,10 @@ def github(
     The token comes from GH_TOKEN, GITHUB_TOKEN or `gh auth token`. Stop it at any time: the next
     pull fetches only what is missing.
     """
-    from whyred_store.github.access import find_access
-    from whyred_store.github.pulling import Wanted
-    from whyred_store.github.visit import Choice
+    from whyred_store.pull.github import GitHub
+    from whyred_store.pull.github.access import find_access
+    from whyred_store.pull.loop import Wanted
+    from whyred_store.web import GoneError
 
     if this_run and not os.environ.get("GITHUB_RUN_ID"):
         raise click.UsageError("--this-run works only in a job of GitHub Actions.")
@@ -84,12 +89,18 @@ def github(
         workflows=workflow,
         branch=branch.removeprefix("refs/heads/"),
         suite=suite,
-        artifacts=Choice(artifact, max_size * 1_000_000),
+        artifacts=artifact,
+        most_bytes=max_size * 1_000_000,
         own_run=os.environ["GITHUB_RUN_ID"] if this_run else "",
     )
-    done = _pull(access, wanted, places.store)
-    if done.failed:
-        raise WhyredError(f"{count(done.failed, 'run')} could not be fetched. Pull again later.")
+    with closing(access.connect(_patience())) as api:
+        try:
+            _pull(GitHub(api), access.project, wanted, places.store, _KEEP_ON_GITHUB)
+        except GoneError as error:
+            raise WhyredError(
+                f"{access.project} was not found: {error} Check the name, and that the token from "
+                f"{access.token_source} may read its Actions."
+            ) from error
 
 
 def _origin(root: Path) -> str:
@@ -101,31 +112,20 @@ def _origin(root: Path) -> str:
         return ""
 
 
-def _pull(access: Access, wanted: Wanted, store: Path) -> Pulled:
-    from whyred_store.github.api import Api, GoneError
-    from whyred_store.github.pulling import Pull
+def _patience() -> Patience:
     from whyred_store.web import Patience, spoken
 
-    patience = Patience(
+    return Patience(
         longest=_LONGEST_WAIT_SECONDS,
         on_wait=lambda reason, seconds: _interject(f"{reason}. Waiting {spoken(seconds)}."),
     )
-    with closing(Api(access, patience)) as api:
-        pull = Pull(api, wanted, store, lambda: _interject("Waiting for another writer to finish."))
-        output.tell(
-            f"Listing the runs of {access.project} in the last {count(wanted.days, 'day')}."
-        )
-        try:
-            _fetch(pull, wanted, store)
-        except GoneError as error:
-            raise WhyredError(
-                f"{access.project} was not found: {error} Check the name, and that the token from "
-                f"{access.token_source} may read its Actions."
-            ) from error
-    return pull.done
 
 
-def _fetch(pull: Pull, wanted: Wanted, store: Path) -> None:
+def _pull(service: Service, project: str, wanted: Wanted, store: Path, how_to_keep: str) -> None:
+    from whyred_store.pull.loop import Pull
+
+    pull = Pull(service, wanted, store, lambda: _interject("Waiting for another writer to finish."))
+    output.tell(f"Listing the runs of {project} in the last {count(wanted.days, 'day')}.")
     runs = pull.find_runs()
     try:
         if runs:
@@ -136,8 +136,10 @@ def _fetch(pull: Pull, wanted: Wanted, store: Path) -> None:
         output.tell("Stopped early. The same command goes on from here.")
         raise
     _report(pull.done, wanted, store)
-    if not (pull.done.runs or pull.done.already or pull.done.failed):
-        output.warn([_why_nothing(pull.done, wanted)])
+    if failed := pull.done.failed:
+        raise WhyredError(f"{count(failed, 'run')} could not be fetched. Pull again later.")
+    if not (pull.done.runs or pull.done.already):
+        output.warn([_why_nothing(pull.done, wanted, how_to_keep)])
 
 
 def _interject(text: str) -> None:
@@ -148,17 +150,13 @@ def _interject(text: str) -> None:
 
 def _report(done: Pulled, wanted: Wanted, store: Path) -> None:
     output.warn(done.warnings)
-    if done.too_large:
-        limit = wanted.artifacts.most_bytes // 1_000_000
-        skipped = f"Skipped as larger than {limit:,} MB: {some(list(done.too_large))}."
+    if large := list(done.skipped_as("too large")):
+        skipped = f"Skipped as larger than {wanted.most_bytes // 1_000_000:,} MB: {some(large)}."
         output.warn([f"{skipped} If reports are in there, raise --max-size."])
-    if done.expired:
-        expired = count(done.expired.total(), "artifact")
-        output.warn([f"{expired} had expired: {some(list(done.expired))}."])
-    if done.no_reports:
-        output.tell(
-            f"No reports in {some(list(done.no_reports))}. --artifact GLOB saves such downloads."
-        )
+    if expired := done.skipped_as("expired"):
+        output.warn([f"{count(expired.total(), 'artifact')} had expired: {some(list(expired))}."])
+    if bare := list(done.skipped_as("no reports")):
+        output.tell(f"No reports in {some(bare)}. --artifact GLOB saves such downloads.")
     rest = (
         (done.already, "imported before"),
         (done.without_reports, "with no report"),
@@ -172,13 +170,10 @@ def _report(done: Pulled, wanted: Wanted, store: Path) -> None:
         output.show(f"Passed over {passed_over}.")
 
 
-def _why_nothing(done: Pulled, wanted: Wanted) -> str:
+def _why_nothing(done: Pulled, wanted: Wanted, how_to_keep: str) -> str:
     if not done.without_reports:
         where = f" on {wanted.branch}" if wanted.branch else ""
         return f"No run{where} finished in that time. Try more --days."
-    if done.not_chosen:
-        return f"--artifact matched no reports. It left out {some(list(done.not_chosen), 8)}."
-    return (
-        "No run has a report to pull. Have the workflow keep it with actions/upload-artifact, "
-        "under `if: ${{ !cancelled() }}` so that red runs do too."
-    )
+    if left_out := list(done.skipped_as("not chosen")):
+        return f"--artifact matched no reports. It left out {some(left_out, 8)}."
+    return f"No run has a report to pull. {how_to_keep}"

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from whyred_store.github.actions import Artifact, WorkflowRun
+from whyred_store.pull.github.actions import Artifact, WorkflowRun
 
 _LAST_NUMBER = re.compile(r"(?i)[-_ ](?:attempt[-_ ]?)?(\d{1,3})$")
 _UNFIT_FOR_A_FILE = re.compile(r"[^\w .,()+=@-]")

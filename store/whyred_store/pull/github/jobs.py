@@ -9,10 +9,10 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import astuple, replace
 
-from whyred_store.github.actions import Job, Step
-from whyred_store.github.api import Api, GoneError, RefusedError, UnavailableError
-from whyred_store.github.uploads import Upload
+from whyred_store.pull.github.actions import Job, JobStep
+from whyred_store.pull.github.uploads import Upload
 from whyred_store.records import Environment
+from whyred_store.web import Api, DeniedError, GoneError, UnavailableError
 
 #: The runner's clock times the steps, and GitHub's the artifact.
 _SLACK = timedelta(seconds=2)
@@ -80,7 +80,7 @@ class Jobs:
     def _environment(self, job: Job) -> Environment:
         if job.id not in self._environments:
             log = ""
-            with suppress(GoneError, RefusedError, UnavailableError):
+            with suppress(GoneError, DeniedError, UnavailableError):
                 log = self._api.beginning(f"jobs/{job.id}/logs", _LOG_BYTES)
             self._environments[job.id] = _describe(job, log)
         return self._environments[job.id]
@@ -100,7 +100,7 @@ def _describe(job: Job, log: str) -> Environment:
     return replace(known, base_build=f"{image}:{version}" if image else "")
 
 
-def _spans(work: Job | Step, time: datetime | None) -> bool:
+def _spans(work: Job | JobStep, time: datetime | None) -> bool:
     if not time or not work.started_at:
         return False
     return work.started_at - _SLACK <= time <= (work.completed_at or time) + _SLACK

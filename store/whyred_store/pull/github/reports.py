@@ -10,9 +10,9 @@ from dataclasses import replace
 from pathlib import Path
 from zipfile import is_zipfile
 
-from whyred_store.github.uploads import Upload
 from whyred_store.ingest import Reading, RunSource, plan, read
 from whyred_store.ingest.source import Part
+from whyred_store.pull.github.uploads import Upload
 from whyred_store.readers import EXPORTS
 from whyred_store.records import RunFacts
 
@@ -24,7 +24,7 @@ class Downloads:
 
     def __init__(self, folder: Path, legs: Mapping[str, str]) -> None:
         self._folder = folder
-        #: As `Ledger.legs`, with what these artifacts add.
+        #: The suite's `PullLedger.legs`, with what these artifacts add.
         self.legs = dict(legs)
         self._uploads: dict[Path, Upload] = {}
         self._namesakes: Counter[str] = Counter()

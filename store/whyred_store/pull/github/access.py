@@ -32,6 +32,21 @@ class Access:
     #: Where the token came from, to name when it is refused.
     token_source: str
 
+    def connect(self, patience: web.Patience) -> web.Api:
+        return web.Api(
+            name="GitHub",
+            base=httpx.URL(f"{str(self.api).rstrip('/')}/repos/{self.project}/actions/"),
+            headers={
+                "Authorization": f"Bearer {self.token}",
+                "Accept": "application/vnd.github+json",
+                "X-GitHub-Api-Version": "2022-11-28",
+            },
+            patience=patience,
+            if_denied=f"Check that the token from {self.token_source} is current "
+            f"and may read the Actions of {self.project}.",
+            if_foreign="Check the host, GITHUB_API_URL and any proxy.",
+        )
+
 
 def find_access(project: str | None, origin: str, environ: Mapping[str, str]) -> Access:
     """`project` and `environ` are the user's word. `origin` is only the checkout's."""

@@ -9,8 +9,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from whyred_store.github.api import Api
 from whyred_store.ingest.github_facts import fork_prefix
+from whyred_store.web import Api
 
 Time = Annotated[datetime, Meta(tz=True)]
 
@@ -72,7 +72,7 @@ class Artifact(Struct, frozen=True):
     created_at: Time | None = None
 
 
-class Step(Struct, frozen=True):
+class JobStep(Struct, frozen=True):
     name: str
     started_at: Time | None = None
     completed_at: Time | None = None
@@ -86,11 +86,7 @@ class Job(Struct, frozen=True):
     started_at: Time | None = None
     completed_at: Time | None = None
     labels: tuple[str, ...] = ()
-    steps: tuple[Step, ...] = ()
-
-
-class _Workflows(Struct):
-    workflows: list[Workflow]
+    steps: tuple[JobStep, ...] = ()
 
 
 class _Runs(Struct):
@@ -98,16 +94,8 @@ class _Runs(Struct):
     workflow_runs: list[WorkflowRun]
 
 
-class _Artifacts(Struct):
-    artifacts: list[Artifact]
-
-
-class _Jobs(Struct):
-    jobs: list[Job]
-
-
 def list_workflows(api: Api) -> list[Workflow]:
-    return [each for page in api.pages("workflows", _Workflows) for each in page.workflows]
+    return api.rows("workflows", "workflows", Workflow)
 
 
 def list_runs(
@@ -127,17 +115,18 @@ def list_runs(
 
 def list_artifacts(api: Api, run: WorkflowRun) -> list[Artifact]:
     """Those of all attempts, since the API does not tell them apart."""
-    pages = api.pages(f"runs/{run.id}/artifacts", _Artifacts)
-    return list({each.id: each for page in pages for each in page.artifacts}.values())
+    artifacts = api.rows(f"runs/{run.id}/artifacts", "artifacts", Artifact)
+    return list({each.id: each for each in artifacts}.values())
 
 
 def list_jobs(api: Api, run: WorkflowRun) -> list[Job]:
-    pages = api.pages(f"runs/{run.id}/jobs", _Jobs, {"filter": "all"})
-    return [job for page in pages for job in page.jobs]
+    return api.rows(f"runs/{run.id}/jobs", "jobs", Job, {"filter": "all"})
 
 
 def attempt_starts(api: Api, run: WorkflowRun) -> dict[int, datetime]:
     starts = {1: run.created_at, run.run_attempt: run.started_at}
     for attempt in range(2, run.run_attempt):
-        starts[attempt] = api.get(f"runs/{run.id}/attempts/{attempt}", WorkflowRun).started_at
+        starts[attempt] = next(
+            api.pages(f"runs/{run.id}/attempts/{attempt}", WorkflowRun)
+        ).started_at
     return starts
