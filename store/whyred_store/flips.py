@@ -10,7 +10,7 @@ from msgspec import json
 
 from whyred_store.history import History
 from whyred_store.log.database import among
-from whyred_store.records import CHANGED_TREE, TestId
+from whyred_store.records import CHANGED_TREE, TestId, split
 from whyred_store.runs import Run
 
 _RUNS = """runs AS (
@@ -99,12 +99,9 @@ def failed_tests(history: History, runs: Sequence[Run]) -> list[TestId]:
 
 def _peer_groups(runs: Sequence[Run]) -> list[list[int]]:
     """Positions of the runs that compare. A run that names no suite compares with every suite."""
-    by_code = defaultdict(list)
-    for position, run in enumerate(runs):
-        by_code[run.code].append(position)
     return [
         [position for position in same if runs[position].suite in (suite, "")]
-        for same in by_code.values()
+        for same in split(range(len(runs)), lambda position: runs[position].code)
         for suite in {runs[position].suite for position in same} - {""} or {""}
     ]
 

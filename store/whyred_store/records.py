@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Iterable
 from datetime import datetime
 from hashlib import blake2b
 from operator import attrgetter
@@ -21,6 +21,7 @@ LOCAL = "local"
 #: How `RunFacts.tree` starts when the tree changed under the run. Such a run proves nothing.
 CHANGED_TREE = "changed-"
 
+T = TypeVar("T")
 S = TypeVar("S", bound=Struct)
 
 
@@ -46,6 +47,13 @@ def overlay(first: S, *others: S) -> S:
         else:
             values[name] = next((offer for offer in offers if offer != unknown), unknown)
     return type(first)(**values)
+
+
+def split(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
+    groups: dict[Hashable, list[T]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return list(groups.values())
 
 
 class Failure(Struct, frozen=True, gc=False):

@@ -115,9 +115,9 @@ class Patience:
         """Wait after try number `tried`: as asked, or twice as long each time. Or give up."""
         seconds = 2 ** (tried - 1) * random.uniform(1, 1.25) if asked is None else asked
         if seconds > self.longest:
-            raise WhyredError(f"{reason}. Try again in {spoken(seconds)}.")
+            raise UnavailableError(f"{reason}. Try again in {spoken(seconds)}.")
         if tried >= self.tries:
-            raise WhyredError(f"{reason}, on each of {tried} tries. Try again later.")
+            raise UnavailableError(f"{reason}, on each of {tried} tries. Try again later.")
         self.on_wait(reason, seconds)
         self.sleep(seconds)
 
@@ -212,7 +212,7 @@ class Api:
             except UnreachableError as error:
                 if error.never_sent and not self._has_answered:
                     raise
-                self._wait_for_recovery(str(error).partition(". ")[0], tried)
+                self.patience.wait(str(error).partition(". ")[0], tried)
             else:
                 self._wait_or_refuse(response, tried)
         raise AssertionError
@@ -240,9 +240,12 @@ class Api:
         if status in (404, 410):
             raise GoneError(f"{answer}.")
         if (seconds := self._rate_limit(response, tried)) is not None:
-            self.patience.wait(f"{self.name}'s rate limit is reached", tried, seconds)
+            try:
+                self.patience.wait(f"{self.name}'s rate limit is reached", tried, seconds)
+            except UnavailableError as error:  # no other request would fare better
+                raise WhyredError(str(error)) from error
         elif response.is_server_error:
-            self._wait_for_recovery(answer, tried, self.patience.retry_after(response))
+            self.patience.wait(answer, tried, self.patience.retry_after(response))
         elif status in (401, 403) and self._is_api(response.url):
             raise DeniedError(f"{answer}. {self.if_denied}")
         else:
@@ -262,12 +265,6 @@ class Api:
         if response.status_code == 429 or "rate limit" in _complaint(response).lower():
             return _SECONDARY_LIMIT_SECONDS * 2.0 ** (tried - 1)
         return None
-
-    def _wait_for_recovery(self, reason: str, tried: int, asked: float | None = None) -> None:
-        try:
-            self.patience.wait(reason, tried, asked)
-        except WhyredError as error:
-            raise UnavailableError(str(error)) from error
 
 
 def _complaint(response: httpx.Response) -> str:

@@ -38,11 +38,8 @@ def _github(env: Variables) -> RunFacts:
         branch = env["GITHUB_HEAD_REF"] or text(event, "pull_request", "head", "ref")
         head = text(event, "pull_request", "head", "repo", "full_name")
         branch = fork_prefix(head, env["GITHUB_REPOSITORY"]) + branch
-    run, server, repository = (
-        env["GITHUB_RUN_ID"],
-        env["GITHUB_SERVER_URL"],
-        env["GITHUB_REPOSITORY"],
-    )
+    run = env["GITHUB_RUN_ID"]
+    server, repository = env["GITHUB_SERVER_URL"], env["GITHUB_REPOSITORY"]
     return RunFacts(
         id=run,
         attempt=whole(env["GITHUB_RUN_ATTEMPT"]),

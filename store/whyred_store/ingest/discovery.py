@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -13,7 +13,7 @@ from pathlib import Path
 
 from whyred_store.errors import WhyredError
 from whyred_store.ingest.files import File, archive
-from whyred_store.readers.formats import HEAD_BYTES, decode, detect, format_of, xml_root
+from whyred_store.readers.formats import HEAD_BYTES, detect, format_of, xml_root
 from whyred_store.readers.values import moment
 
 MAX_UNPACKED = 20 * 1024**3
@@ -60,7 +60,7 @@ class Found:
         """Hashes of the tests in its first part, to see whether two files ran the same ones."""
         head = ""
         with suppress(WhyredError):
-            head = _head(self.file)
+            head = self.file.head()
         if head.lstrip().startswith("<"):
             tests = list(_xml_tests(head))
         else:
@@ -134,7 +134,7 @@ class Discovery:
         self._seen.add(route)
         kind, head, is_suspect = "", "", bool(_REPORT_NAME.match(route[-1]))
         try:
-            head = _head(file)
+            head = file.head()
             if route[-1].lower().endswith(".zip") or (is_named and head.startswith("PK\x03\x04")):
                 self._unzip(file, route, above)
                 return
@@ -175,13 +175,6 @@ class Discovery:
                 self._take(File(file.path, way, member.file_size, modified), route + inner, above)
 
 
-def discover(paths: Sequence[Path]) -> Discovery:
-    found = Discovery()
-    for path in paths:
-        found.add(path)
-    return found
-
-
 def is_store(path: Path) -> bool:
     return any((path / "segments").glob("*/manifest.json"))
 
@@ -189,11 +182,6 @@ def is_store(path: Path) -> bool:
 def _on_disk(path: Path) -> File:
     status = path.stat()
     return File(path, (), status.st_size, status.st_mtime)
-
-
-def _head(file: File) -> str:
-    with file.open() as stream:
-        return decode(stream.read(HEAD_BYTES))
 
 
 def _xml_tests(head: str) -> Iterator[object]:

@@ -14,7 +14,7 @@ from whyred_store.errors import WhyredError
 from whyred_store.ingest.files import File
 from whyred_store.ingest.github_facts import github_facts
 from whyred_store.readers.documents import json_documents
-from whyred_store.readers.formats import decode, detect
+from whyred_store.readers.formats import detect
 from whyred_store.readers.tidy import label
 from whyred_store.readers.values import is_ambiguous, moment, seconds
 from whyred_store.records import Environment, Resources, RunFacts, S, overlay
@@ -51,8 +51,7 @@ def describe(files: Sequence[File], warnings: list[str]) -> RunFacts:
     own, from_github = [], []
     for file in files:
         try:
-            with file.open() as stream:
-                source = decode(stream.read(_MAX_BYTES))
+            source = file.head(_MAX_BYTES)
             documents = json_documents(source)
             if detect(source) == "github":
                 from_github += documents

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 from whyred_store.errors import WhyredError
+from whyred_store.readers.formats import HEAD_BYTES, decode
 from whyred_store.text import clean
 
 if TYPE_CHECKING:
@@ -34,6 +35,10 @@ class File:
         """Open it. Whatever goes wrong with the disk or the zip becomes a `WhyredError`."""
         with _explained(is_zip=bool(self.members)), self._open() as stream:
             yield stream
+
+    def head(self, size: int = HEAD_BYTES) -> str:
+        with self.open() as stream:
+            return decode(stream.read(size))
 
     def _open(self) -> IO[bytes]:
         if not self.members:

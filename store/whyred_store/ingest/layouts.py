@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from itertools import pairwise
-from typing import TypeVar
 
 from whyred_store.ingest import names
 from whyred_store.ingest.discovery import Found, Route
+from whyred_store.records import split
 
 #: Reports that start further apart than this are of different runs.
 PAUSE = timedelta(hours=6)
@@ -18,14 +18,6 @@ PAUSE = timedelta(hours=6)
 LEG_PAUSE = timedelta(hours=1)
 
 Run = list[Found]
-T = TypeVar("T")
-
-
-def split(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
-    groups: dict[Hashable, list[T]] = {}
-    for item in items:
-        groups.setdefault(key(item), []).append(item)
-    return list(groups.values())
 
 
 def shared_depth(reports: Sequence[Found]) -> int:

@@ -6,13 +6,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from whyred_store.ingest.layouts import split
 from whyred_store.ingest.source import Part
 from whyred_store.readers import Report
 from whyred_store.readers.exports import LONG_AGO
 from whyred_store.readers.formats import format_of
 from whyred_store.readers.report import by_test, fold_attempts
-from whyred_store.records import Case
+from whyred_store.records import Case, split
 
 _SEVERITY = {"skipped": 0, "passed": 1, "retried": 2, "failed": 3}
 

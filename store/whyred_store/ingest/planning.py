@@ -12,14 +12,14 @@ from typing import Literal
 from whyred_store.errors import WhyredError
 from whyred_store.ingest import names
 from whyred_store.ingest.ci import ci_facts
-from whyred_store.ingest.discovery import Discovery, Found, Route, discover
+from whyred_store.ingest.discovery import Discovery, Found, Route
 from whyred_store.ingest.facts import describe
 from whyred_store.ingest.files import archive
-from whyred_store.ingest.layouts import Layout, Run, shared_depth, split
+from whyred_store.ingest.layouts import Layout, Run, shared_depth
 from whyred_store.ingest.source import Part, RunSource
 from whyred_store.readers import EXPORTS
 from whyred_store.readers.tidy import label
-from whyred_store.records import RunFacts, overlay
+from whyred_store.records import RunFacts, overlay, split
 
 Grouping = Literal["auto", "one", "file", "folder"]
 
@@ -48,7 +48,9 @@ def plan(
 ) -> Plan:
     """Group the reports under `paths` into runs. Bad input becomes a warning."""
     try:
-        found = discover(paths)
+        found = Discovery()
+        for path in paths:
+            found.add(path)
         result = Plan(warnings=found.warnings, stores=found.stores)
         described = _descriptions(found)
         layout = Layout()

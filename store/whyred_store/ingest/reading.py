@@ -15,12 +15,11 @@ from whyred_store.ingest import names
 from whyred_store.ingest.attachments import load_attachments
 from whyred_store.ingest.facts import cleaned
 from whyred_store.ingest.files import archive
-from whyred_store.ingest.layouts import split
 from whyred_store.ingest.merging import ReadPart, merge, without_copies
 from whyred_store.ingest.source import Part, RunSource
 from whyred_store.readers import EXPORTS, NotAReportError, Report, parse
 from whyred_store.readers.values import earliest
-from whyred_store.records import Batch, RunFacts, digest, overlay, unread
+from whyred_store.records import Batch, RunFacts, digest, overlay, split, unread
 from whyred_store.text import clean
 
 MAX_REPORT = 2 * 1024**3

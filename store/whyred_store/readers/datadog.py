@@ -7,7 +7,7 @@ from typing import Any
 from whyred_store.readers.exports import flatten, into_runs
 from whyred_store.readers.report import QUARANTINED, Report, failure_from_parts, part_twins
 from whyred_store.readers.values import Json, at, moment, seconds, text, texts, whole
-from whyred_store.records import Case, RunFacts
+from whyred_store.records import Case, RunFacts, split
 
 
 def read(documents: list[Any]) -> list[Report]:
@@ -19,15 +19,11 @@ def read(documents: list[Any]) -> list[Report]:
         if text(event, "attributes", "test_level") in ("test", "")
     ]
     statuses = Report()
-    results = [(_facts(test), _case(statuses, test)) for test in tests]
-    jobs: dict[tuple[str, str], list[tuple[str, list[Case]]]] = {}
-    for test, (facts, case) in zip(tests, results, strict=True):
-        jobs.setdefault((facts.id, facts.suite), []).append(
-            (text(test, "ci", "job", "name"), [case])
-        )
-    for run in jobs.values():
-        part_twins(run)  # a pass in another job is no retry
-    reports = into_runs(results)
+    results = [(_facts(test), _case(statuses, test), test) for test in tests]
+    for run in split(results, lambda result: (result[0].id, result[0].suite)):
+        # A pass in another job is no retry.
+        part_twins([(text(test, "ci", "job", "name"), [case]) for _, case, test in run])
+    reports = into_runs((facts, case) for facts, case, _ in results)
     for report in reports:
         report.gaps += statuses.gaps
     if reports and at(documents[-1], "data") and at(documents[-1], "meta", "page", "after"):

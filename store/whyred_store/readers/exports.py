@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from whyred_store.readers.report import Report, by_test, fold_attempts
 from whyred_store.readers.values import Json, earliest, rows
-from whyred_store.records import Case, RunFacts
+from whyred_store.records import Case, RunFacts, split
 
 LONG_AGO = datetime.min.replace(tzinfo=UTC)
 
@@ -26,11 +26,9 @@ def flatten(documents: list[Any], envelope: str = "") -> list[Json]:
 
 def into_runs(results: Iterable[tuple[RunFacts, Case]]) -> list[Report]:
     """A report for each run, in which a test that comes again is a retry."""
-    runs: dict[tuple[str, str, str], list[tuple[RunFacts, Case]]] = {}
-    for facts, case in sorted(results, key=lambda result: result[0].started_at or LONG_AGO):
-        runs.setdefault((facts.id, facts.suite, facts.commit), []).append((facts, case))
+    ordered = sorted(results, key=lambda result: result[0].started_at or LONG_AGO)
     reports = []
-    for run in runs.values():
+    for run in split(ordered, lambda result: (result[0].id, result[0].suite, result[0].commit)):
         started_at = earliest(facts.started_at for facts, _ in run)
         cases = [fold_attempts(twins) for twins in by_test([case for _, case in run])]
         reports.append(Report(cases, replace(run[0][0], started_at=started_at)))

@@ -9,7 +9,7 @@ from msgspec import Struct, field
 
 from whyred_store.errors import WhyredError
 from whyred_store.readers import values
-from whyred_store.records import Case, Failure, Outcome, Phase, RunFacts
+from whyred_store.records import Case, Failure, Outcome, Phase, RunFacts, identity_of, split
 from whyred_store.text import clean
 
 MAX_DEPTH = 200
@@ -137,7 +137,4 @@ def part_twins(groups: Sequence[tuple[str, list[Case]]]) -> list[Case]:
 
 
 def by_test(cases: Sequence[Case]) -> list[list[Case]]:
-    twins: dict[tuple[str, str, str], list[Case]] = {}
-    for case in cases:
-        twins.setdefault((case.classname, case.name, case.variant), []).append(case)
-    return list(twins.values())
+    return split(cases, identity_of)

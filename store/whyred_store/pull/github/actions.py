@@ -72,21 +72,20 @@ class Artifact(Struct, frozen=True):
     created_at: Time | None = None
 
 
-class JobStep(Struct, frozen=True):
+class Work(Struct, frozen=True):
+    """A job, or a step of one."""
+
     name: str
     started_at: Time | None = None
     completed_at: Time | None = None
 
 
-class Job(Struct, frozen=True):
+class Job(Work, frozen=True, kw_only=True):
     id: int
-    name: str
     run_attempt: int = 1
     conclusion: str | None = None
-    started_at: Time | None = None
-    completed_at: Time | None = None
     labels: tuple[str, ...] = ()
-    steps: tuple[JobStep, ...] = ()
+    steps: tuple[Work, ...] = ()
 
 
 class _Runs(Struct):

@@ -13,8 +13,7 @@ from whyred_store.ingest.source import Part
 from whyred_store.pull.github import actions
 from whyred_store.pull.github.actions import WorkflowRun
 from whyred_store.pull.github.jobs import Jobs
-from whyred_store.pull.github.reports import Downloads
-from whyred_store.pull.github.uploads import Upload, place
+from whyred_store.pull.github.uploads import Downloads, Upload, place
 from whyred_store.pull.ledger import PullLedger
 from whyred_store.pull.loop import Fetched, Skip, Wanted
 from whyred_store.records import Batch, RunFacts, overlay

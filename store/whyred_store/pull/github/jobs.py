@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import astuple, replace
 
-from whyred_store.pull.github.actions import Job, JobStep
+from whyred_store.pull.github.actions import Job, Work
 from whyred_store.pull.github.uploads import Upload
 from whyred_store.records import Environment
 from whyred_store.web import Api, DeniedError, GoneError, UnavailableError
@@ -100,7 +100,7 @@ def _describe(job: Job, log: str) -> Environment:
     return replace(known, base_build=f"{image}:{version}" if image else "")
 
 
-def _spans(work: Job | JobStep, time: datetime | None) -> bool:
+def _spans(work: Work, time: datetime | None) -> bool:
     if not time or not work.started_at:
         return False
     return work.started_at - _SLACK <= time <= (work.completed_at or time) + _SLACK
