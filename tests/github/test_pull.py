@@ -281,3 +281,20 @@ def test_a_wrong_project_or_token_is_explained(pull, monkeypatch, store):
     assert "GH_TOKEN" in message
     assert "stale-token" not in message
     assert not store.exists()
+
+
+def test_the_stored_note_keeps_its_shape(hub, pull, store):
+    run = hub.run().job("test", {"junit": hub.junit()})
+    pull()
+    with closing(History(store)) as history:
+        [event] = history.events()
+    assert event.kind == "github-pull"
+    assert list(event.body.items()) == [
+        ("run", run.id),
+        ("attempt", 1),
+        ("suite", "Nightly"),
+        ("stored", [1]),
+        ("artifacts", [run.artifacts[0]["id"]]),
+        ("legs", {"junit": ""}),
+        ("is_settled", True),
+    ]

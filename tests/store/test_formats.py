@@ -14,7 +14,7 @@ from whyred_store.ingest import plan
 from whyred_store.log.schema import FORMAT
 from whyred_store.log.writer import COMPACT_AT
 from whyred_store.pull.github import GitHub
-from whyred_store.pull.ledger import PullLedger
+from whyred_store.pull.loop import PullLedger
 from whyred_store.records import Environment, Failure, Resources, TestId
 from whyred_triage import Workspace
 

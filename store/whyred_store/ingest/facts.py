@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from datetime import datetime
 from typing import Any
 
 import msgspec
@@ -69,9 +68,7 @@ def describe(files: Sequence[File], warnings: list[str]) -> RunFacts:
 def from_flags(flags: dict[str, Any]) -> RunFacts:
     """Facts by their fields in run.json, with those of its sections beside the rest."""
     values = _known_fields({**flags, **dict.fromkeys(_SECTIONS, flags)}, RunFacts, [])
-    if "started_at" in values:
-        values["started_at"] = _started_at(values["started_at"])
-    return msgspec.convert(values, RunFacts)
+    return msgspec.convert(_dated(values), RunFacts)
 
 
 def _run_json(document: dict[str, Any], file: File, warnings: list[str]) -> RunFacts:
@@ -82,10 +79,8 @@ def _run_json(document: dict[str, Any], file: File, warnings: list[str]) -> RunF
             f"{file}: {label(', '.join(unknown))[:200]} ignored. "
             f"Its fields are {', '.join(RunFacts.__struct_fields__)}."
         )
-    if "started_at" in values:
-        values["started_at"] = _started_at(values["started_at"])
     try:
-        facts = msgspec.convert(values, RunFacts, strict=False)
+        facts = msgspec.convert(_dated(values), RunFacts, strict=False)
     except (msgspec.ValidationError, UnicodeError) as error:
         raise WhyredError(str(error).replace("$.", "")) from error
     if not all(0 <= (count or 0) < 2**31 for count in (facts.attempt, facts.shards)):
@@ -114,8 +109,10 @@ def _known_fields(document: dict[str, Any], shape: type[Struct], unknown: list[s
     return values
 
 
-def _started_at(value: object) -> datetime:
+def _dated(values: dict[str, Any]) -> dict[str, Any]:
+    if (value := values.get("started_at")) is None:
+        return values
     if time := moment(value):
-        return time
+        return {**values, "started_at": time}
     problem = "could be day first or month first" if is_ambiguous(str(value)) else "is not a time"
     raise WhyredError(f"started_at {str(value)[:60]!r} {problem}; write 2026-11-26T02:00:00Z")

@@ -9,8 +9,7 @@ from pathlib import Path
 from whyred_store.errors import WhyredError
 from whyred_store.pull.github.actions import Workflow, WorkflowRun, list_runs, list_workflows
 from whyred_store.pull.github.fetching import RunFetch
-from whyred_store.pull.ledger import Id, PullLedger
-from whyred_store.pull.loop import Fetched, ListedRun, Wanted
+from whyred_store.pull.loop import Fetched, Id, ListedRun, PullLedger, Wanted
 from whyred_store.web import Api
 
 
@@ -31,19 +30,12 @@ class GitHub:
         period = now - timedelta(days=wanted.days), now + timedelta(hours=1)
         for path in paths or ["runs"]:
             self._runs |= {run.id: run for run in list_runs(self._api, path, query, *period)}
-        return [_listed(run) for run in self._runs.values() if wanted.branch in ("", run.branch)]
+        return [run.listed for run in self._runs.values() if wanted.branch in ("", run.branch)]
 
     def fetch(self, run: ListedRun, wanted: Wanted, ledger: PullLedger, folder: Path) -> Fetched:
         whole = self._runs[run.id]
         suite = wanted.suite or self._names.get(run.workflow) or whole.name or ""
         return RunFetch(self._api, whole, suite, ledger, folder).make(wanted)
-
-
-def _listed(run: WorkflowRun) -> ListedRun:
-    is_finished, is_green = run.status == "completed", run.conclusion == "success"
-    return ListedRun(
-        run.id, run.created_at, is_finished, is_green, run.workflow_id, run.run_attempt
-    )
 
 
 def _choose(workflows: Sequence[Workflow], names: Sequence[str]) -> list[Workflow]:

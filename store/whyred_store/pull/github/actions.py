@@ -10,6 +10,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from whyred_store.ingest.github_facts import fork_prefix
+from whyred_store.pull.loop import ListedRun
 from whyred_store.web import Api
 
 Time = Annotated[datetime, Meta(tz=True)]
@@ -54,6 +55,11 @@ class WorkflowRun(Struct, frozen=True):
     @property
     def started_at(self) -> datetime:
         return self.run_started_at or self.created_at
+
+    @property
+    def listed(self) -> ListedRun:
+        state = self.status == "completed", self.conclusion == "success"
+        return ListedRun(self.id, self.created_at, *state, self.workflow_id, self.run_attempt)
 
     @property
     def branch(self) -> str:

@@ -14,8 +14,7 @@ from whyred_store.pull.github import actions
 from whyred_store.pull.github.actions import WorkflowRun
 from whyred_store.pull.github.jobs import Jobs
 from whyred_store.pull.github.uploads import Downloads, Upload, place
-from whyred_store.pull.ledger import PullLedger
-from whyred_store.pull.loop import Fetched, Skip, Wanted
+from whyred_store.pull.loop import Fetched, PullLedger, Skip, Wanted
 from whyred_store.records import Batch, RunFacts, overlay
 from whyred_store.text import clean
 from whyred_store.web import Api, GoneError
