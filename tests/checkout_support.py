@@ -3,7 +3,7 @@
 from contextlib import closing
 
 from whyred_store.records import Case
-from whyred_triage.checkout import Checkout
+from whyred_triage.checkout.checkout import Checkout
 from whyred_triage.diagnosis.model import Diagnosis
 from whyred_triage.settings import Settings
 

@@ -1,7 +1,7 @@
 import pytest
 
 from checkout_support import SHOP, TESTS, failing, opened
-from whyred_triage.checkout import Quarantine
+from whyred_triage.checkout.model import Quarantine
 from whyred_triage.diagnosis.model import Diagnosis
 
 

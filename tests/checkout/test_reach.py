@@ -11,7 +11,7 @@ from checkout_support import (
     opened,
     reach_of,
 )
-from whyred_triage.checkout import Closeness
+from whyred_triage.checkout.model import Closeness
 from whyred_triage.diagnosis.model import Diagnosis, Frame
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from checkout_support import CART, TESTS, UNITS, failing, opened
-from whyred_triage.checkout import Rename
+from whyred_triage.checkout.model import Rename
 from whyred_triage.diagnosis.model import Diagnosis, Frame
 
 LABEL = failing(name="test_label")

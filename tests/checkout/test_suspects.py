@@ -1,7 +1,7 @@
 import pytest
 
 from checkout_support import CART, TESTS, UNITS, blamed, changes_since, failing
-from whyred_triage.checkout import Closeness
+from whyred_triage.checkout.model import Closeness
 from whyred_triage.diagnosis.model import Frame, Missing
 
 

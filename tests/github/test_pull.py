@@ -117,7 +117,7 @@ def test_another_jobs_failure_counts_unless_allowed(hub, pull, stored, conclusio
     run = hub.run(conclusion=conclusion)
     run.job("shard", conclusion="failure", steps=[]).job("merge", {"junit": hub.junit()})
     pull()
-    assert stored()[0].green == is_green
+    assert (stored()[0].status == "GREEN") == is_green
 
 
 @pytest.mark.parametrize("status", [403, 410])
@@ -200,7 +200,7 @@ def test_a_red_run_is_never_stored_as_green_or_left_out(hub, pull, stored, files
     hub.run(2).job("test", {"junit": hub.junit()})
     hub.run(1, conclusion="failure").job("test", files and {"junit": files}, conclusion="failure")
     pull()
-    assert [run.green for run in stored()] == [True, False]
+    assert [run.status == "GREEN" for run in stored()] == [True, False]
     assert stored()[1].gaps[0].startswith(gap)
 
 

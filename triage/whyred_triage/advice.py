@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from whyred_triage import commands
 from whyred_triage.checkout.model import Closeness, Rename, Suspect
+from whyred_triage.checkout.quarantine import CATEGORIES
 from whyred_triage.evidence.model import Evidence
 from whyred_triage.evidence.proximity import live
 from whyred_triage.judgement import Routing, Step, Verdict
@@ -183,7 +184,7 @@ class Adviser(Struct, frozen=True):
         evidence, record = self.evidence, self.evidence.record
         entry = commands.node_id(evidence.case, evidence.reach.test_file)
         category = evidence.diagnosis.pattern or evidence.diagnosis.mode
-        if category in ("async-wait", "race", "order", "network", "timeout"):
+        if category in CATEGORIES:
             entry += f"  # {category}"
         prove = commands.collect(self.rerun, _RUNS_TO_PROVE_A_FLAKE)
         steps = [

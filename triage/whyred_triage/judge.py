@@ -15,7 +15,7 @@ from whyred_store.history import History
 from whyred_store.log.schema import FailureRow
 from whyred_store.runs import Run
 from whyred_triage.advice import Adviser, refusal
-from whyred_triage.checkout import Checkout
+from whyred_triage.checkout.checkout import Checkout
 from whyred_triage.checkout.model import Suspect
 from whyred_triage.commands import rerun_words
 from whyred_triage.evidence.former_ids import is_whole_file

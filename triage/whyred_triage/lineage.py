@@ -8,10 +8,10 @@ from collections.abc import Iterable, Sequence
 from msgspec import Struct
 
 from whyred_store.errors import WhyredError
+from whyred_store.git import USUAL_DEFAULT_BRANCHES
 from whyred_store.runs import Run
 from whyred_triage.wording import some
 
-_USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
 #: Pull requests can outnumber nightlies a hundredfold, so only the latest lend their flips.
 _MOST_SIDE_RUNS = 200
 
@@ -37,7 +37,7 @@ def default_branch(runs: Sequence[Run], stated: str, in_git: str) -> str:
     if stated:
         return stated
     branches = Counter(run.branch for run in runs if run.branch)
-    likely = (name for name in (in_git, *_USUAL_DEFAULTS) if name in branches)
+    likely = (name for name in (in_git, *USUAL_DEFAULT_BRANCHES) if name in branches)
     return next(likely, in_git or max(branches, key=branches.__getitem__, default=""))
 
 

@@ -22,7 +22,7 @@ from whyred_triage.wording import some
 
 if TYPE_CHECKING:
     from whyred_store.ingest import Grouping, Plan
-    from whyred_triage.checkout import Checkout
+    from whyred_triage.checkout.checkout import Checkout
     from whyred_triage.findings import Findings
     from whyred_triage.flaky import FlakyTest
     from whyred_triage.flaky.proposal import Proposal
@@ -154,7 +154,7 @@ class Workspace:
 
     @cached_property
     def checkout(self) -> Checkout:
-        from whyred_triage.checkout import Checkout
+        from whyred_triage.checkout.checkout import Checkout
 
         return Checkout(self.places.repo, self.settings)
 

@@ -83,7 +83,7 @@ class Inputs:
 
     def _resolve(self, name: str) -> str:
         """Kept as typed, a name such as HEAD would make every night one commit."""
-        from whyred_triage.checkout import Checkout
+        from whyred_triage.checkout.checkout import Checkout
 
         places = self.places()
         with closing(Checkout(places.repo, places.settings())) as checkout:

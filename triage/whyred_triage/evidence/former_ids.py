@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from whyred_store.history import History
 from whyred_store.records import TestId
-from whyred_triage.checkout import Checkout
+from whyred_triage.checkout.checkout import Checkout
 from whyred_triage.evidence.model import FailedTest
 from whyred_triage.evidence.timeline import Identity
 from whyred_triage.lineage import Lineage
@@ -53,11 +53,8 @@ def find_former_ids(
             lenders = _vanished_with(failure, history, lineage, checkout)
         lenders = lenders[:: len(lenders) // _MOST_LENDERS + 1]
         if aliases or lenders:
-            found[failure] = Identity(
-                failure.case.key,
-                aliases=tuple(test.key for test in aliases),
-                lenders=tuple(test.key for test in lenders),
-            )
+            keys = (tuple(test.key for test in tests) for tests in (aliases, lenders))
+            found[failure] = Identity(failure.case.key, *keys)
     return found
 
 

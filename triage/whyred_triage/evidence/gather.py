@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from whyred_store.history import History
 from whyred_store.log.schema import FailureRow
 from whyred_store.runs import Run
-from whyred_triage.checkout import Checkout
+from whyred_triage.checkout.checkout import Checkout
 from whyred_triage.diagnosis.model import Diagnosis
 from whyred_triage.diagnosis.reading import diagnose
 from whyred_triage.evidence.co_failure import CoFailures

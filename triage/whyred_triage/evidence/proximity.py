@@ -8,7 +8,7 @@ from datetime import timedelta
 from msgspec import Struct
 
 from whyred_store.runs import Run
-from whyred_triage.checkout import Checkout
+from whyred_triage.checkout.checkout import Checkout
 from whyred_triage.checkout.model import Changes, Closeness, Reach, Suspect
 from whyred_triage.diagnosis.model import Missing
 from whyred_triage.wording import short

@@ -168,14 +168,8 @@ def _entries(
                 continue
             position, run, row = place
             seconds = None if lent or milliseconds is None else milliseconds / 1000
-            entry = RunResult(
-                run,
-                row,
-                "passed" if lent else outcome,
-                seconds,
-                key,
-                not lent and outcome == "failed",
-            )
+            counted = "passed" if lent else outcome
+            entry = RunResult(run, row, counted, seconds, key, counted == "failed")
             rival = found.get(position)
             if rival is None or (rival.key == key and _gravity(entry) > _gravity(rival)):
                 found[position] = entry

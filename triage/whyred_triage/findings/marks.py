@@ -6,7 +6,7 @@ import re
 from functools import lru_cache
 
 from whyred_store.records import Case
-from whyred_triage.checkout import Checkout
+from whyred_triage.checkout.checkout import Checkout
 from whyred_triage.checkout.outline import outline
 from whyred_triage.checkout.outline.model import Outline
 from whyred_triage.checkout.paths import extension

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 from whyred_store.runs import Run
@@ -41,7 +42,7 @@ class Recoveries:
     def of(self, trail: Trail) -> Ending:
         recoveries = []
         for red in self._last_reds[trail]:
-            position = self._passes.get(self._query_key(red))
+            position = self._passes.get((red.sighting.key, self._position[red.run]))
             green = self._loaded_again(red) if position is None else self._line[position]
             if green is None:
                 return Ending()
@@ -57,12 +58,9 @@ class Recoveries:
         ordered = sorted(trail.sightings, key=lambda pair: self._position[pair[0]])
         return list({each.key: _LastRed(run, each) for run, each in ordered}.values())
 
-    def _query_key(self, red: _LastRed) -> tuple[int, int]:
-        return red.sighting.key, self._position[red.run]
-
     def _next_passes(self) -> dict[tuple[int, int], int]:
         """For each test and the position of its last failure, the next at which it passed."""
-        reds = {self._query_key(red) for each in self._last_reds.values() for red in each}
+        reds = {(r.sighting.key, self._position[r.run]) for r in chain(*self._last_reds.values())}
         # A pass on a developer's machine clears no bug that only CI shows, unless `verify` kept it.
         counted = [run for run in self._line if not is_local(run) or run.coverage == "verify"]
         has_ci = any(not is_local(run) for run in counted)

@@ -18,7 +18,7 @@ def rate_confidence(evidence: Evidence, verdict: Verdict) -> tuple[Confidence | 
         return None, []
     if verdict == "flake-of-unknown-cause":
         return "low", _missing_git(evidence)
-    doubts = _DOUBTS[verdict](evidence)
+    doubts = [doubt for doubt, holds in _DOUBTS[verdict](evidence).items() if holds]
     gaps = _missing_git(evidence)
     if verdict == "defect" and not evidence.surroundings.known:
         gaps.append(NO_ENVIRONMENT)
@@ -37,13 +37,9 @@ def _missing_git(evidence: Evidence) -> list[str]:
     return [proximity.range.unknown] if proximity.range.unknown else []
 
 
-def _that_hold(doubts: dict[str, bool]) -> list[str]:
-    return [doubt for doubt, holds in doubts.items() if holds]
-
-
-def _doubts_of_defect(evidence: Evidence) -> list[str]:
+def _doubts_of_defect(evidence: Evidence) -> dict[str, bool]:
     record = evidence.record
-    doubts = {
+    return {
         "it has failed only once: a re-run would settle it": not evidence.repeated,
         "the change is in code that the test may not run": not evidence.strong_suspects,
         "it has flaked this way before": record.come_and_gone and record.repeats < 3,
@@ -51,24 +47,22 @@ def _doubts_of_defect(evidence: Evidence) -> list[str]:
         "the runner was overloaded": evidence.overloaded,
         "it passes on a developer's machine, so only CI may show it": record.passed_locally,
     }
-    return _that_hold(doubts)
 
 
-def _doubts_of_drift(evidence: Evidence) -> list[str]:
+def _doubts_of_drift(evidence: Evidence) -> dict[str, bool]:
     near = live(evidence.proximity.since_green, Closeness.INDIRECT)
-    doubts = {
+    return {
         "it has failed only once, which a brief outage would explain too": not (
             evidence.diagnosis.missing or evidence.repeated
         ),
         f"its code changed too: {describe(near[0]) if near else ''}": bool(near),
     }
-    return _that_hold(doubts)
 
 
-def _doubts_of_timeout(evidence: Evidence) -> list[str]:
+def _doubts_of_timeout(evidence: Evidence) -> dict[str, bool]:
     overload = evidence.company.overload
     near = live(evidence.changes, Closeness.DIRECT)
-    doubts = {
+    return {
         "this run itself shows no overload": overload is None,
         "overload is inferred from other timeouts, and not from CPU or memory": (
             overload is not None and overload.shown_by == "timeouts"
@@ -76,12 +70,11 @@ def _doubts_of_timeout(evidence: Evidence) -> list[str]:
         "it also runs out of time on a quiet runner": evidence.record.come_and_gone,
         f"its code changed too: {describe(near[0]) if near else ''}": bool(near),
     }
-    return _that_hold(doubts)
 
 
-def _doubts_of_known_flake(evidence: Evidence) -> list[str]:
+def _doubts_of_known_flake(evidence: Evidence) -> dict[str, bool]:
     seen = shows_category(evidence) or evidence.record.come_and_gone
-    doubts = {
+    return {
         "neither the log nor its past bears out the quarantine's reason": not seen,
         "other tests could not reach their target either": evidence.in_outage,
         "the runner was overloaded": evidence.overloaded,
@@ -91,14 +84,13 @@ def _doubts_of_known_flake(evidence: Evidence) -> list[str]:
         ),
         "it has failed more than once in a row": evidence.record.streak > 1,
     }
-    return _that_hold(doubts)
 
 
-def _doubts_of_new_flake(evidence: Evidence) -> list[str]:
+def _doubts_of_new_flake(evidence: Evidence) -> dict[str, bool]:
     record = evidence.record
     if not record.come_and_gone:
-        return ["it has not been seen to fail this way and recover"]
-    return [] if record.flipped else ["it has not passed on this commit yet"]
+        return {"it has not been seen to fail this way and recover": True}
+    return {"it has not passed on this commit yet": not record.flipped}
 
 
 _DOUBTS = {

@@ -104,7 +104,7 @@ def github(
 
 
 def _origin(root: Path) -> str:
-    from whyred_triage.checkout.git import Git
+    from whyred_store.git import Git
 
     try:
         return Git(root).ask("remote", "get-url", "origin")

@@ -1,3 +1,0 @@
-from whyred_store.git import Git
-
-__all__ = ["Git"]
