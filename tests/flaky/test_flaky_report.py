@@ -163,7 +163,10 @@ def test_suspects_are_still_flaky_or_failed_lately(project):
     project.add("." * 20, "recovered", classname="t", commit=B)
     project.add("x", "failed_lately", classname="t")
     with project.open() as workspace:
-        assert find_suspects(workspace) == {TestId("t", "flaky"), TestId("t", "failed_lately")}
+        assert find_suspects(workspace.history, workspace.settings) == {
+            TestId("t", "flaky"),
+            TestId("t", "failed_lately"),
+        }
 
 
 def test_the_three_formats(project):

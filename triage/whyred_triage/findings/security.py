@@ -9,7 +9,7 @@ from whyred_triage.findings.model import Severity
 
 _EDITIONS = {
     "2021": (
-        "Broken TrackerSettings Control",
+        "Broken Access Control",
         "Cryptographic Failures",
         "Injection",
         "Insecure Design",
@@ -21,7 +21,7 @@ _EDITIONS = {
         "Server-Side Request Forgery",
     ),
     "2025": (
-        "Broken TrackerSettings Control",
+        "Broken Access Control",
         "Security Misconfiguration",
         "Software Supply Chain Failures",
         "Cryptographic Failures",
