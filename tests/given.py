@@ -47,6 +47,11 @@ NO_IMAGE = {"images": "-" * 30}
 _OUTCOMES = {"p": "passed", "r": "retried", "f": "failed", "v": "failed", "x": "failed"}
 
 
+def as_read(value):
+    """Text from a store or a log is equal to a literal, but never the same object."""
+    return value.encode().decode() if isinstance(value, str) else value
+
+
 def suspect(closeness, *, file="app.py", used=True, commit="beef" * 10):
     return Suspect(
         commit=commit,
@@ -58,6 +63,10 @@ def suspect(closeness, *, file="app.py", used=True, commit="beef" * 10):
         closeness=closeness,
         used=used,
     )
+
+
+#: Two commits, for a history with two spaces. The first is the likelier suspect.
+TWO_CHANGES = {"changes": {1: suspect(DIRECT, file="a.py"), 2: DIRECT}}
 
 
 def result(night, commit, letter, *, image="a", cpu=None, hours=24, named=True):
@@ -88,7 +97,7 @@ def result(night, commit, letter, *, image="a", cpu=None, hours=24, named=True):
         late_files=(),
     )
     [run] = assemble([row])
-    return RunResult(run, row, _OUTCOMES[letter], 1, 1, failed)
+    return RunResult(run, row, as_read(_OUTCOMES[letter]), 1, 1, failed)
 
 
 def evidence(
@@ -136,12 +145,17 @@ def evidence(
     )
 
     def take(record):
-        return {name: facts.pop(name) for name in record.__struct_fields__ if name in facts}
+        return {
+            name: as_read(facts.pop(name)) for name in record.__struct_fields__ if name in facts
+        }
 
-    today = Diagnosis(**{"mode": "assertion", "signature": "f", "message": "f"} | take(Diagnosis))
-    ways = {"v": replace(today, message="v"), "x": replace(today, signature="x")}
+    today = Diagnosis(
+        **{"mode": as_read("assertion"), "signature": "ff", "message": "ff"} | take(Diagnosis)
+    )
+    same = replace(today, signature=as_read("ff"), message=as_read("ff"))
+    ways = {"v": replace(same, message="a value"), "x": replace(same, signature="another")}
     diagnoses = {
-        each.place: ways.get(letter, today)
+        each.place: ways.get(letter, same)
         for each, (_, letter) in zip(results, letters, strict=True)
         if letter != "p"
     }

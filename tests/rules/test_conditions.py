@@ -18,6 +18,7 @@ from given import (
     OVERLOADED,
     REFUSED,
     TIMED_OUT,
+    TWO_CHANGES,
     WEAK,
     evidence,
     suspect,
@@ -29,6 +30,7 @@ NO_LOG = [(CLEAN, {"mode": None}, "unknown", "the log is missing")]
 PLAUSIBLE = [
     (CLEAN, {}, "met", "one failure, straight after a pass"),
     ("f", {}, "met", "one failure$"),
+    (CLEAN, {"plausible_odds": 1}, "met", "one failure"),
     ("pxp ff", {}, "met", "2 failures in a row, at a usual fail rate of 33%$"),
     ("pxp fff", {}, "unmet", "3 failures in a row, at a usual fail rate of 33%: too many"),
     ("pxp fff", {"plausible_streak": 3}, "met", "3 failures in a row"),
@@ -83,6 +85,9 @@ TABLES = {
         ("pppxpp f", {}, "met", "5 passes before, and no failure like this one among them"),
         ("p f ppppp f", {"changes": {2: DIRECT}}, "met", "the same failure in run n1 was fixed"),
         ("p f p f ppppp f", {"changes": {2: DIRECT, 4: DIRECT}}, "met", "in run n3 was fixed"),
+        ("p f p f ppppp f", {"changes": {2: DIRECT}, "images": "aaaba"}, "met", "no failure like"),
+        ("p f p f ppppp f", {"changes": {4: DIRECT}, "images": "aba"}, "met", "n3 was fixed"),
+        ("p ff ppppp f", {"changes": {2: DIRECT}}, "met", "in run n2 was fixed"),
         ("p f ppppp f", {"unknown": "shallow"}, "met", "^5 passes in a row before"),
         ("pp f pppp f", {"unknown": "shallow"}, "unmet", "failed this way only 4 passes ago"),
         ("p f ppppp f", {"images": "a b a"}, "met", "6 passes before, and no failure like"),
@@ -94,6 +99,7 @@ TABLES = {
         (CLEAN, {"change": WEAK}, "met", "^beefbee edits app.py$"),
         ("ppppp p f f", {"changes": {2: suspect(WEAK, file="a"), 3: WEAK}}, "met", "edits a$"),
         (CLEAN, {"change": WEAK, "named": False}, "met", "in the last 7 days"),
+        ("ppppp  f", TWO_CHANGES, "met", "edits a.py"),
         (CLEAN, {"dirty": True}, "met", "uncommitted changes"),
         (CLEAN, {"unknown": "a shallow clone"}, "unknown", "a shallow clone"),
         ("pppppf", {}, "unmet", "no commit since its last green"),
@@ -166,6 +172,8 @@ TABLES = {
         (CLEAN, REFUSED | {"change": WEAK, "changed_raiser": True}, "unmet", "was changed: beef"),
         (CLEAN, {"mode": "setup", "change": INDIRECT}, "unmet", "nothing is missing or down"),
         (CLEAN, {"mode": "crash", "change": INDIRECT}, "unmet", "nothing is missing or down"),
+        ("p  f", TWO_CHANGES | {"mode": "setup"}, "unmet", "or down, and beefbee edits a.py"),
+        ("p  f", TWO_CHANGES | {"changed_raiser": True}, "unmet", "changed: beefbee edits a.py"),
         (CLEAN, {"mode": "setup", "change": WEAK}, "met", "unchanged"),
         (CLEAN, {"mode": "network", "change": DIRECT}, "met", "unchanged"),
         (CLEAN, {"outage": True, "change": DIRECT}, "met", "unchanged"),
@@ -210,7 +218,7 @@ TABLES = {
         ("pfffffp f", {}, "unmet", "has lasted for days before"),
         (CLEAN, {}, "unmet", "has not come and gone"),
     ],
-    ("R5", "The streak is plausible"): PLAUSIBLE[:4],
+    ("R5", "The streak is plausible"): PLAUSIBLE[:5],
 }
 
 

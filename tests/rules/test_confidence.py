@@ -16,17 +16,16 @@ from given import (
     OVERLOADED,
     REFUSED,
     TIMED_OUT,
+    TWO_CHANGES,
     WAVE,
     WEAK,
     evidence,
-    suspect,
 )
 from whyred_triage.rules.confidence import rate_confidence
 
 TWICE = "ppppp ff"
 BROKEN = {"change": INDIRECT}
 KNOWN = {"quarantine": "race", "pattern": "race"}
-TWO_CHANGES = {"changes": {1: suspect(DIRECT, file="a.py"), 2: DIRECT}}
 
 TABLES = {
     "INSUFFICIENT_HISTORY": [(CLEAN, {"unknown": "shallow"}, None)],
@@ -78,6 +77,7 @@ TABLES = {
         (CLEAN, KNOWN | {"newly_quarantined": True}, "medium", "not quarantined at its last"),
         (FLAKY, KNOWN | BROKEN, "medium", "has not passed since"),
         (FLAKY, KNOWN | BROKEN | {"later": "p"}, "high"),
+        (FLAKY, KNOWN | {"dirty": True}, "medium"),
         (FLAKY, KNOWN | {"change": DIRECT}, "low", "has not passed since"),
         (TWICE, KNOWN, "medium", "more than once in a row"),
     ],

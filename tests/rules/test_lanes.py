@@ -17,6 +17,7 @@ from given import (
     REFUSED,
     TIMED_OUT,
     TRACED_FUNCTION,
+    TWO_CHANGES,
     WEAK,
     evidence,
     suspect,
@@ -47,6 +48,7 @@ ROWS = {
     ],
     ("own-load", "needs-you"): [
         (CLEAN, OVERLOADED | {"change": DIRECT}, "edits app.py"),
+        ("ppppp  f", OVERLOADED | TWO_CHANGES, "edits a.py"),
     ],
     ("environment", "hand-off"): [
         (CLEAN, NO_MODULE | NEW_IMAGE, "the environment changed: image a → b"),

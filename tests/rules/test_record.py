@@ -1,8 +1,11 @@
 """Flips, what ended each earlier failure, and the counts that the rules read."""
 
 import pytest
+from msgspec.structs import astuple, replace
 
 from given import COMMENTS, DIRECT, INDIRECT, TIMED_OUT, WEAK, evidence, suspect
+from whyred_triage.checkout.model import Reach
+from whyred_triage.evidence.flips import is_flip
 
 ELSEWHERE = suspect(INDIRECT, file="other.py")
 SATURATED = {"cpus": {0: 40, 1: 99, 2: 40, 3: 40}}
@@ -37,6 +40,8 @@ SATURATED = {"cpus": {0: 40, 1: 99, 2: 40, 3: 40}}
         ("p ff p f", {"changes": {1: ELSEWHERE, 2: INDIRECT}}, ["recovered"]),
         ("p fff p f", {"changes": {1: ELSEWHERE, 2: INDIRECT}}, ["cured"]),
         ("p fff p f", {"changes": {2: INDIRECT}}, ["recovered"]),
+        ("p f p f", {"changes": {1: ELSEWHERE, 2: INDIRECT}}, ["recovered"]),
+        ("p f p f p f", {"changes": {1: WEAK, 4: WEAK}}, ["recovered", "recovered"]),
         ("p f p f", {"unknown": "shallow"}, ["unverified"]),
         ("p f p f", {"commits": 0}, ["unverified"]),
         ("p f p f", {"commits": 0, "named": False}, ["recovered"]),
@@ -71,6 +76,7 @@ def test_what_ended_each_earlier_failure(history, facts, endings):
         ("p f p fff p f", {"unknown": "shallow"}, False),
         # What once lasted five runs and a day was a breakage.
         ("pffffp f", {}, True),
+        ("p r p f", {}, True),
         ("pfffffp f", {}, False),
         ("pffffffp f", {}, False),
         ("pfpxxxxfp f", {}, False),
@@ -108,6 +114,7 @@ def test_a_strict_flip_needs_one_code_and_one_environment(history, facts, flippe
     ("history", "facts", "expected"),
     [
         ("f", {}, {"streak": 1, "passes": 0, "fail_rate": 0, "flakiness": 0, "last_green": None}),
+        ("p f f", {"side": "f"}, {"failures_here": 0}),
         ("r f", {}, {"passes": 1, "fail_rate": 0, "flakiness": 1, "earlier_failures": 1}),
         ("xprp xfvf", {}, {"streak": 4, "repeats": 3, "fail_rate": 0.25, "flakiness": 0.5}),
         ("xprp f", {}, {"passes": 3, "passes_in_a_row": 3, "earlier_failures": 2}),
@@ -124,6 +131,27 @@ def test_a_strict_flip_needs_one_code_and_one_environment(history, facts, flippe
 def test_counts(history, facts, expected):
     record = evidence(history, **facts).record
     assert {name: getattr(record, name) for name in expected} == expected
+
+
+def test_results_on_other_code_are_no_flip():
+    first, second, third = evidence("p x p f").record.timeline.before
+    assert not is_flip(second, first)
+    assert not is_flip(second, third)
+
+
+def test_a_failure_is_alone_until_its_run_is_looked_at():
+    found = evidence("p f")
+    assert not any(astuple(found.company))
+    assert found.home == "tests/test_app.py"
+    assert replace(found, reach=Reach()).home == "tests.test_app"
+
+
+def test_evidence_cannot_be_changed_and_two_alike_stay_two():
+    found = evidence("pfp f")
+    assert len({found, replace(found)}) == 2
+    for record in (found, found.record, found.company, found.record.episodes[0]):
+        with pytest.raises(AttributeError):
+            setattr(record, record.__struct_fields__[0], None)
 
 
 def test_the_first_red_is_the_first_of_the_streak_that_failed_this_way():
