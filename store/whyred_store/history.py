@@ -11,13 +11,14 @@ from typing import NamedTuple
 from msgspec import json, structs
 
 from whyred_store.log.database import among
-from whyred_store.log.schema import BatchRow, Event, FailureRow, Packed
+from whyred_store.log.schema import ORIGIN, BatchRow, Event, FailureRow, Packed
 from whyred_store.log.snapshot import Snapshot
 from whyred_store.records import Attachment, Outcome, TestId
 from whyred_store.runs import Run, assemble
 
 _BATCH = json.Decoder(BatchRow)
 _FAILURE = json.Decoder(FailureRow)
+_IS_ORIGIN = f"kind = '{ORIGIN}'"
 _PAIRS = """(SELECT pair[1], pair[2] FROM unnest(from_json(?, '[["BIGINT"]]')) pairs(pair))"""
 
 
@@ -59,7 +60,10 @@ class History:
         """Oldest first."""
         if self._runs is None:
             rows = self.snapshot.query(
-                "SELECT to_json(b) FROM (SELECT * EXCLUDE reports FROM $batches) b"
+                f"""SELECT to_json(b) FROM (
+                    SELECT * EXCLUDE (reports, body), coalesce(body, '{{}}')::JSON AS origin
+                    FROM $batches LEFT JOIN (SELECT batch, body FROM $events WHERE {_IS_ORIGIN})
+                    USING (batch)) b"""
             )
             batches = (_BATCH.decode(text) for (text,) in rows)
             self._runs = assemble(
@@ -163,7 +167,9 @@ class History:
 
     def events(self) -> list[Event]:
         """Oldest first."""
-        rows = self.snapshot.query('SELECT "at", kind, body FROM $events ORDER BY "at", batch')
+        rows = self.snapshot.query(
+            f'SELECT "at", kind, body FROM $events WHERE NOT {_IS_ORIGIN} ORDER BY "at", batch'
+        )
         return [Event(at.replace(tzinfo=UTC), kind, json.decode(body)) for at, kind, body in rows]
 
     def attachment_path(self, attachment: Attachment) -> Path | None:

@@ -77,15 +77,16 @@ def archive(store: Path, before: datetime, into: Path) -> Imported:
         return done
     with writing(store) as source:
         history = History(store)
-        old_runs = [run for run in history.runs if run.started_at < before]
+        runs = history.runs
+        old_runs = [run for run in runs if run.started_at < before]
         history.close()
         old = {row.batch for run in old_runs for row in run.batches}
         done.warnings += source.warnings
         done.runs, done.results = len(old_runs), sum(run.total for run in old_runs)
         if not old:
             return done
-        query = f"SELECT batch FROM {rows_of(source.segments, 'events')}"
-        events = {batch for (batch,) in source.connection.execute(query).fetchall()}
+        owned = {batch for segment in source.segments for batch in segment.owned}
+        events = owned - {row.batch for run in runs for row in run.batches}
         with writing(into) as target:
             for segment in source.segments:
                 _copy(segment, target.missing(segment.owned & (old | events)), target)

@@ -141,6 +141,22 @@ class Resources(Struct, frozen=True):
     memory_percent: float | None = None
 
 
+class Origin(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Where a batch came from. Format 1 has no column for this, so an event holds it."""
+
+    #: The branch's own commit, where its merge with a base was tested. It equals the run's commit
+    #: if the merge's SHA is not known.
+    head: str = ""
+    base: str = ""
+    #: The CI job, less its shard's number, and the shards that the batch holds.
+    job: str = ""
+    shards: tuple[str, ...] = ()
+    #: Higher for a later try of the same job and shards.
+    retry: int | None = None
+    #: Shared by the runs of one `collect`.
+    session: str = ""
+
+
 class RunFacts(Struct, frozen=True, kw_only=True):
     """What is known about a run besides its results. Empty or None means unknown."""
 
@@ -160,6 +176,7 @@ class RunFacts(Struct, frozen=True, kw_only=True):
     coverage: Scope = "full"
     environment: Environment = Environment()
     resources: Resources = Resources()
+    origin: Origin = Origin()
 
 
 class Batch(Struct, kw_only=True):

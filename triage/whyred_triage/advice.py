@@ -83,7 +83,7 @@ class Adviser(Struct, frozen=True):
         )
         report = "bug-report-from-recording" if recorded else "bug-report-template"
         handoff = (report, "bug-repro-builder", *self.owners)
-        if not self.suspects:
+        if evidence.proximity.dirty or not self.suspects:
             why = "It passed until the uncommitted changes of this run."
             steps = (self._run_it("Reproduce it"), Step("Read the changes:", "git diff HEAD"))
             return Advice(why, "uncommitted changes", "Read git diff", steps, handoff)
@@ -190,14 +190,16 @@ class Adviser(Struct, frozen=True):
         steps = [
             Step("Nothing today. Later, measure how often it flakes" + ".:"[bool(prove)], prove)
         ]
-        if evidence.quarantine is None and evidence.settings.quarantine_files:
+        has_recovered = bool(record.recoveries) or record.come_and_gone
+        if has_recovered and evidence.quarantine is None and evidence.settings.quarantine_files:
             listing = shlex.quote(evidence.settings.quarantine_files[0])
             add = f"printf '%s\\n' {shlex.quote(entry)} >> {listing}"
             steps.append(Step("Mend it, or quarantine it until then and commit that:", add))
+        brief = "flips on this code" if record.recoveries else "has come and gone"
         return Advice(
             sentence(self.routing.fact),
-            "flips on this code" if record.flipped else "has come and gone",
-            "Mend or quarantine later",
+            brief if has_recovered else "such failures pass here",
+            "Mend or quarantine later" if has_recovered else "Nothing today",
             tuple(steps),
         )
 

@@ -89,7 +89,8 @@ class Judge:
     ) -> Judgement:
         case, diagnosis, reach = evidence.case, evidence.diagnosis, evidence.reach
         record, checkout = evidence.record, self.checkout
-        culprit = suspects[0] if verdict == "defect" and suspects else None
+        is_committed = verdict == "defect" and not evidence.proximity.dirty
+        culprit = suspects[0] if is_committed and suspects else None
         rename = checkout.stale(reach, culprit, case, diagnosis) if culprit else None
         owners = culprit.owners if culprit and not rename else ()
         if not owners and reach.test_file:

@@ -23,7 +23,7 @@ class Places(Struct, frozen=True):
         """The nearest settings, from `repo` up to the repository's root."""
         inside = [f for f in (self.repo, *self.repo.parents) if f.is_relative_to(self.root)]
         found = (load_settings(folder) for folder in inside or [self.repo])
-        return next((settings for settings in found if settings != Settings()), Settings())
+        return next(filter(None, found), Settings())
 
 
 def find_places(repo: Path | None, store: Path | None) -> Places:

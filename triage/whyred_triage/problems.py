@@ -64,7 +64,7 @@ def find_causes(
 
 
 def _named_cause(failure: Evidence, verdict: Verdict, suspects: Sequence[Suspect]) -> Cause | None:
-    if verdict == "defect" and suspects:
+    if verdict == "defect" and suspects and not failure.proximity.dirty:
         commit = suspects[0].commit
         return Cause(f"commit {commit}", f"one suspect commit, {short(commit)}")
     cut_off_by_drift = verdict == "flaky-known" and failure.in_outage

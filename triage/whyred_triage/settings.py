@@ -48,8 +48,11 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     plausible_streak: Count = 2
     plausible_odds: Share = 0.1
     lasting_streak: Count = 5
+    first_failures: Count = 10
+    first_failure_odds: Share = 0.9
     flakiness_runs: Count = 20
     flakiness_bias: Share = 0.2
+    missing_share: Share = 0
     overload_percent: Annotated[float, Meta(gt=0, le=100)] = 90
     quarantine_files: tuple[str, ...] = (".flaky", "quarantine.txt")
     masks: tuple[str, ...] = ()
@@ -57,23 +60,25 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     handoff: dict[Route, Annotated[str, Meta(min_length=1)]] = {}
 
 
-def load_settings(folder: Path) -> Settings:
-    """The settings kept in `folder`, or the defaults."""
+def load_settings(folder: Path) -> Settings | None:
+    """The settings kept in `folder`, if any are."""
     own, shared = folder / "whyred.toml", folder / "pyproject.toml"
     if own.is_file():
         table = _read(own)
-        return _convert(_own_section(table) or table, own)
+        section = _own_section(table)
+        return _convert(table if section is None else section, own)
     # Someone else's broken pyproject.toml is no reason to refuse a run.
     if shared.is_file() and b"tool.whyred" in shared.read_bytes():
-        return _convert(_own_section(_read(shared)), shared)
-    return Settings()
+        section = _own_section(_read(shared))
+        return None if section is None else _convert(section, shared)
+    return None
 
 
-def _own_section(table: dict[str, Any]) -> dict[str, Any]:
+def _own_section(table: dict[str, Any]) -> dict[str, Any] | None:
     match table:
         case {"tool": {"whyred": dict(section)}}:
             return section
-    return {}
+    return None
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -102,4 +107,6 @@ def _convert(table: dict[str, Any], path: Path) -> Settings:
             raise WhyredError(
                 f"{path}: {expression!r} is not a regular expression ({error}). Correct it."
             ) from error
-    return settings
+    # A window too small for a clean record would hide every defect.
+    window = max(settings.window_runs, settings.clean_greens)
+    return msgspec.structs.replace(settings, window_runs=window)

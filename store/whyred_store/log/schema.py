@@ -7,9 +7,11 @@ from typing import Any
 
 from msgspec import Struct
 
-from whyred_store.records import LOCAL, Case, Environment, Resources, Scope
+from whyred_store.records import LOCAL, Case, Environment, Origin, Resources, Scope
 
 FORMAT = 1
+#: The kind of event that holds an `Origin`. It shares its batch's id, and so travels with it.
+ORIGIN = "batch.origin"
 
 COLUMNS = {
     "batches": """
@@ -69,6 +71,7 @@ class BatchRow(Struct, frozen=True, kw_only=True):
     gaps: tuple[str, ...]
     late_files: tuple[str, ...]
     reports: tuple[int, ...] = ()
+    origin: Origin = Origin()
 
     @property
     def is_local(self) -> bool:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from datetime import UTC
+from datetime import UTC, datetime
 
 from msgspec.json import encode
 
 from whyred_store.log.database import Connection, quote
-from whyred_store.log.schema import COLUMNS, Event, Packed
-from whyred_store.records import digest
+from whyred_store.log.schema import COLUMNS, ORIGIN, Event, Packed
+from whyred_store.records import Origin, digest
 
 _RESULT_LISTS = "batch BIGINT, tests BIGINT[], outcomes VARCHAR[], times INTEGER[]"
 _LOAD_AT_BYTES = 4 << 20
@@ -39,13 +39,14 @@ class MemoryTables:
         self._queue("batches", [encode(row)])
         self._queue("results", [packed.results])
         self._queue("failures", packed.failures)
+        if row.origin != Origin():
+            self._queue_event(row.batch, row.started_at, ORIGIN, row.origin)
 
     def add_event(self, event: Event) -> None:
         batch = digest(encode(event, order="sorted"))
-        at = event.at.astimezone(UTC).replace(tzinfo=None)
-        row = {"batch": batch, "at": at, "kind": event.kind, "body": encode(event.body).decode()}
         self.batches.add(batch)
-        self._queue("events", [encode(row)])
+        at = event.at.astimezone(UTC).replace(tzinfo=None)
+        self._queue_event(batch, at, event.kind, event.body)
 
     def load(self) -> None:
         """Make all that was added visible to queries."""
@@ -61,6 +62,10 @@ class MemoryTables:
             self._connection.execute(f"CREATE OR REPLACE TABLE {table} ({COLUMNS[table]})")
         self.batches = set()
         self.results = self.text_bytes = 0
+
+    def _queue_event(self, batch: int, at: datetime, kind: str, body: object) -> None:
+        row = {"batch": batch, "at": at, "kind": kind, "body": encode(body).decode()}
+        self._queue("events", [encode(row)])
 
     def _queue(self, table: str, rows: list[bytes]) -> None:
         self._waiting[table] += rows

@@ -9,7 +9,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from whyred_store.runs import Code, Run
+from whyred_store.runs import Run
 from whyred_triage.checkout.model import Changes, Closeness
 from whyred_triage.evidence.machine import Machines
 from whyred_triage.evidence.proximity import live
@@ -47,7 +47,7 @@ class Episode(Struct, frozen=True):
 class EpisodeFinder(Struct, frozen=True, kw_only=True):
     #: The places of the failures that have today's signature.
     alike: Collection[tuple[int, int]]
-    strict_flips: Collection[Code]
+    recoveries: Callable[[RunResult], Sequence[RunResult]]
     compare: Callable[[Run, Run], Changes]
     machines: Machines
     ran_out_of_time: bool
@@ -60,7 +60,7 @@ class EpisodeFinder(Struct, frozen=True, kw_only=True):
         episodes = [
             Episode(entry.run, 1, "flipped")
             for entry in (*side, *(entry for entry in before if not entry.failed))
-            if entry.place in self.alike and entry.run.code in self.strict_flips
+            if entry.place in self.alike and self.recoveries(entry)
         ]
         stretches = [list(group) for _, group in groupby(before, lambda entry: entry.failed)]
         for index, stretch in enumerate(stretches):
@@ -81,7 +81,7 @@ class EpisodeFinder(Struct, frozen=True, kw_only=True):
         came_with_it = green is not None and machines.differ(green.batch, reds[0].batch)
         if came_with_it and machines.differ(reds[-1].batch, recovery.batch):
             return "machine"
-        if any(red.run.code in self.strict_flips for red in reds):
+        if any(map(self.recoveries, reds)):
             return "flipped"
         return self._by_commits(green.run if green else None, [r.run for r in reds], recovery.run)
 

@@ -19,6 +19,17 @@ def is_strict_flip(machines: Machines, red: RunResult, green: RunResult) -> bool
     return is_flip(red, green) and not machines.differ(green.batch, red.batch)
 
 
+def is_recovery(machines: Machines, red: RunResult, green: RunResult) -> bool:
+    """A strict flip whose pass came last. The other way round is also how a breakage begins.
+
+    Within one `collect` nothing else moved, so there the order does not matter.
+    """
+    session = red.batch.origin.session
+    is_after = (green.run.started_at, green.run.attempt) >= (red.run.started_at, red.run.attempt)
+    is_ordered = is_after or (bool(session) and session == green.batch.origin.session)
+    return is_ordered and is_strict_flip(machines, red, green)
+
+
 def flipped_code(
     results: Sequence[RunResult], flips: Callable[[RunResult, RunResult], bool]
 ) -> frozenset[Code]:

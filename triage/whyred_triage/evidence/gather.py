@@ -6,9 +6,11 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from functools import partial
+from itertools import pairwise
 
 from msgspec.structs import replace
 
+from whyred_store.flips import failed_tests
 from whyred_store.history import History
 from whyred_store.log.schema import FailureRow
 from whyred_store.runs import Run
@@ -17,6 +19,7 @@ from whyred_triage.diagnosis.model import Diagnosis
 from whyred_triage.diagnosis.reading import diagnose
 from whyred_triage.evidence.co_failure import CoFailures
 from whyred_triage.evidence.environment import compare_surroundings
+from whyred_triage.evidence.first_failures import FirstFailures, count_first_failures
 from whyred_triage.evidence.former_ids import find_former_ids, is_whole_file
 from whyred_triage.evidence.machine import Machines
 from whyred_triage.evidence.model import Evidence, FailedTest
@@ -27,6 +30,7 @@ from whyred_triage.lineage import Lineage
 from whyred_triage.settings import Settings
 
 _MOST_RUNS_SEARCHED_FOR_TIMEOUTS = 20
+_WINDOWS_OF_FIRST_FAILURES = 4
 
 
 class Gatherer:
@@ -52,7 +56,16 @@ class Gatherer:
         self._diagnose(each for timeline in timelines for each in timeline.everything)
         alone = list(map(self._evidence, failures, timelines))
         others = CoFailures(alone, self._diagnoses, partial(self._earlier_timeout, lineage))
-        return [replace(each, company=others.around(each)) for each in alone]
+        is_asked = any(each.has_only_passed_before for each in alone)
+        past = self._first_failures(lineage, reader) if is_asked else FirstFailures()
+        return [replace(each, company=others.around(each), first_failures=past) for each in alone]
+
+    def _first_failures(self, lineage: Lineage, reader: TimelineReader) -> FirstFailures:
+        runs = lineage.line[-_WINDOWS_OF_FIRST_FAILURES * self._settings.window_runs :]
+        # Only a run of the same code as the one before can hold such a failure.
+        repeats = [run for before, run in pairwise(runs) if run.failed and run.code == before.code]
+        keys = [test.key for test in failed_tests(self._history, repeats)]
+        return count_first_failures(reader.results(keys, len(runs)), lineage.run, self._settings)
 
     def _failed_test(self, run: Run, case: FailureRow) -> FailedTest:
         diagnosis = self._diagnosis(case)

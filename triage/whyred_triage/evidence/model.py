@@ -10,12 +10,15 @@ from whyred_store.log.schema import FailureRow
 from whyred_triage.checkout.model import Changes, Closeness, Quarantine, Reach, Suspect
 from whyred_triage.diagnosis.model import Diagnosis
 from whyred_triage.evidence.environment import Shift, Surroundings
+from whyred_triage.evidence.first_failures import FirstFailures
 from whyred_triage.evidence.proximity import Proximity, live
 from whyred_triage.evidence.record import Record
 from whyred_triage.settings import Settings
 
 #: In runs.
 _LONGEST_OUTAGE = 2
+#: This many times more first failures than ever passed again at once is no usual night.
+_FAR_MORE = 5
 
 
 class FailedTest(Struct, frozen=True, eq=False):
@@ -64,6 +67,30 @@ class Evidence(FailedTest, frozen=True, eq=False, kw_only=True):
     settings: Settings
     #: Alone, until the rest of its run has been looked at.
     company: Company = Company()
+    #: Counted only where a failure `has_only_passed_before`.
+    first_failures: FirstFailures = FirstFailures()
+
+    @property
+    def has_only_passed_before(self) -> bool:
+        """A flake begins so, but so do a moved dependency and an expired certificate."""
+        return self.record.flipped and not self.record.recoveries
+
+    @property
+    def usually_passes_again(self) -> bool:
+        """It failed on code that had passed, in a suite where such failures seldom last."""
+        past, needed = self.first_failures, self.settings.first_failures
+        return (
+            self.has_only_passed_before
+            and past.total >= needed
+            and past.passed_again >= self.settings.first_failure_odds * past.total
+            # One old flake, or one outage, says nothing of the suite.
+            and 2 * past.spread >= needed
+            and past.tonight <= _FAR_MORE * past.most_at_once
+        )
+
+    @property
+    def flakes_on_this_code(self) -> bool:
+        return bool(self.record.recoveries) or self.usually_passes_again
 
     @property
     def changes(self) -> Changes:
@@ -93,7 +120,8 @@ class Evidence(FailedTest, frozen=True, eq=False, kw_only=True):
     def plausible(self) -> bool:
         """Whether the test's own flake rate would often produce this streak."""
         record, settings = self.record, self.settings
-        if record.flipped and any(not entry.failed for entry in record.timeline.later):
+        # A test that fails only in company passes in a re-run of a few, however broken.
+        if any(each.run.total >= record.timeline.now.run.total for each in record.recoveries):
             return True  # the streak has ended, with no change
         if record.streak > settings.plausible_streak or self.failed_again_after_change:
             return False

@@ -11,7 +11,7 @@ from whyred_store.runs import Code, Run
 from whyred_triage.checkout.model import Changes
 from whyred_triage.diagnosis.model import Diagnosis
 from whyred_triage.evidence.episodes import Episode, EpisodeFinder
-from whyred_triage.evidence.flips import flipped_code, is_flip, is_strict_flip
+from whyred_triage.evidence.flips import flipped_code, is_flip, is_recovery, is_strict_flip
 from whyred_triage.evidence.machine import Machines
 from whyred_triage.evidence.timeline import RunResult, Timeline
 from whyred_triage.settings import Settings
@@ -29,6 +29,8 @@ class Record(Struct, frozen=True, kw_only=True, dict=True):
     #: Other results on the judged run's code and environment.
     passes_here: int
     failures_here: int
+    #: The passes that show this very failure to have gone by itself.
+    recoveries: Sequence[RunResult]
     #: It passed on this code in another environment, which is no strict flip.
     passed_elsewhere: bool
     #: It passed on a developer's machine, which clears no bug that only CI shows.
@@ -98,7 +100,11 @@ def read_record(
 ) -> Record:
     before, now = timeline.before, timeline.now
     everything, strict = timeline.everything, partial(is_strict_flip, machines)
-    flips = flipped_code(everything, strict)
+    greens = [entry for entry in everything if not entry.failed]
+
+    def recoveries(red: RunResult) -> list[RunResult]:
+        return [green for green in greens if is_recovery(machines, red, green)]
+
     same_code = [e for e in everything if e.run.code == now.run.code and e is not now]
     elsewhere = [e for e in same_code if is_flip(now, e) and not strict(now, e)]
     # A message that says nothing of the cause may not excuse a failure by having been seen.
@@ -109,7 +115,7 @@ def read_record(
     }
     episodes = EpisodeFinder(
         alike=same,
-        strict_flips=flips,
+        recoveries=recoveries,
         compare=compare,
         machines=machines,
         ran_out_of_time=today.ran_out_of_time,
@@ -124,7 +130,8 @@ def read_record(
             entry.failed and (entry is now or _alike(entry, today, diagnoses))
             for entry in (*timeline.streak, *timeline.later)
         ),
-        strict_flips=flips,
+        strict_flips=flipped_code(everything, strict),
+        recoveries=recoveries(now),
         passes_here=sum(strict(now, entry) for entry in same_code),
         failures_here=sum(e.failed and not machines.differ(e.batch, now.batch) for e in same_code),
         passed_elsewhere=any(entry.batch.is_local == now.batch.is_local for entry in elsewhere),

@@ -108,6 +108,12 @@ class TimelineReader:
             for each in identities
         }
 
+    def results(self, keys: Sequence[int], depth: int) -> list[list[RunResult]]:
+        """Any tests' results in the last runs of the line, oldest first."""
+        line = self._lineage.line
+        found = self._history.results(keys, line[-depth:])
+        return [_entries(Identity(key), found, self._line, len(line) - depth) for key in keys]
+
     def _enough(self, entries: list[RunResult]) -> bool:
         return _streak_start(entries) >= self._window
 

@@ -58,6 +58,18 @@ def flipped(evidence: Evidence) -> str:
     return f"it also passed on {this_code(evidence)}"
 
 
+def flakes_on_this_code(evidence: Evidence) -> str:
+    """The proof, or else why a pass on this code is none."""
+    past = evidence.first_failures
+    if evidence.record.recoveries:
+        return flipped(evidence)
+    passed = f"it had passed on {this_code(evidence)}"
+    if evidence.usually_passes_again:
+        record = f"{past.passed_again} of {past.total} such first failures passed again"
+        return f"{passed}, and in this suite {record} with no commit"
+    return f"{passed}, but has not passed since"
+
+
 def range_touches_reach(evidence: Evidence) -> Answer:
     changes, proximity = evidence.changes, evidence.proximity
     if proximity.dirty:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from whyred_triage.evidence.model import Evidence
-from whyred_triage.judgement import Condition
+from whyred_triage.judgement import Condition, State
 from whyred_triage.rules import facts
 from whyred_triage.rules.facts import Answer
 from whyred_triage.wording import count
@@ -70,7 +70,8 @@ def _recovered_before(evidence: Evidence) -> Answer:
     if record.earlier_failures:
         return "met", f"it failed in {record.earlier_failures} of the {runs} before, and recovered"
     if record.flipped:
-        return "met", facts.flipped(evidence)
+        state: State = "met" if evidence.flakes_on_this_code else "unmet"
+        return state, facts.flakes_on_this_code(evidence)
     if record.strict_flips:
         return "met", "it flipped on another branch"
     return "unmet", f"it never failed in the {runs} before" if record.passes else "it never passed"
@@ -98,7 +99,7 @@ def _fails_like_a_flake(evidence: Evidence, *, any_mode: bool = False) -> Answer
         return "unmet", f"{how}, with no flake pattern"
     if record.come_and_gone:
         return "met", f"{how}, as it did in its earlier flakes"
-    if record.flipped:
+    if evidence.flakes_on_this_code:
         return "met", f"{how}, on code that also passes"
     if record.has_lasted:
         return "unmet", "it has no flake pattern, and this failure has lasted for days before"

@@ -34,14 +34,16 @@ def _proof_of_a_flake(evidence: Evidence, verdict: Verdict) -> str:
         return ""
     if verdict == "flaky-known" and evidence.quarantine:
         return f"it is quarantined for this ({evidence.quarantine.source})"
-    if record.flipped:
-        return facts.flipped(evidence)
-    return facts.came_and_went(evidence) if record.come_and_gone else ""
+    if record.come_and_gone and not record.recoveries:
+        return facts.came_and_went(evidence)
+    return facts.flakes_on_this_code(evidence) if evidence.flakes_on_this_code else ""
 
 
 def _own_load(evidence: Evidence, _: Verdict) -> str:
     """The change that may have made the test hang, whatever the runner's load."""
-    near = live(evidence.proximity.since_green, Closeness.DIRECT)
+    # The load is known to be another's only if a test that no change reaches timed out too.
+    nearest = Closeness.DIRECT if evidence.company.stray_timeouts else Closeness.INDIRECT
+    near = live(evidence.proximity.since_green, nearest)
     doubtful = evidence.overloaded and near and not evidence.record.flipped
     return describe(near[0]) if doubtful else ""
 

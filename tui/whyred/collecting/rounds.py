@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from secrets import token_hex
 
 from msgspec.structs import replace
 
@@ -17,7 +18,7 @@ from whyred_store.collector import Collected, Interrupted, interrupts, run_once
 from whyred_store.collector.schedule import Schedule, wait_until
 from whyred_store.errors import WhyredError
 from whyred_store.importing import append
-from whyred_store.records import Scope, TestId
+from whyred_store.records import Origin, Scope, TestId
 from whyred_triage.flaky import FlakyTest, find_suspects
 from whyred_triage.flaky.report import identity
 from whyred_triage.wording import count
@@ -35,6 +36,7 @@ class Collection:
     suspects: bool
     reports: Sequence[str]
     timeout: float | None
+    _origin: Origin = field(default_factory=lambda: Origin(session=token_hex(8)))
     _last: Collected | None = None
     _done: int = 0
     _fruitful: int = 0
@@ -82,7 +84,7 @@ class Collection:
             run = run_once(
                 command,
                 places.repo,
-                facts=replace(self.inputs.facts(), coverage=coverage),
+                facts=replace(self.inputs.facts(), coverage=coverage, origin=self._origin),
                 reports=self.reports,
                 timeout=self.timeout,
                 store=places.store,
