@@ -12,8 +12,9 @@ from whyred_store.history import History
 from whyred_store.ingest import Plan
 from whyred_store.loading import load
 from whyred_store.log.database import among, rows_of
+from whyred_store.log.listing import list_segments
 from whyred_store.log.packing import Packer
-from whyred_store.log.segments import Segment, list_segments
+from whyred_store.log.segments import Segment
 from whyred_store.log.writer import Writer, writing
 from whyred_store.records import Batch
 
@@ -44,7 +45,6 @@ def import_plan(
     if not plan.sources and not plan.stores:
         return done
     with writing(store, on_wait) as writer:
-        done.warnings += writer.warnings
         for other in plan.stores:
             _merge(other, writer, done)
         runs = set()
@@ -57,6 +57,7 @@ def import_plan(
             done.warnings += loaded.warnings
             on_read(loaded.source.size)
         done.runs += len(runs)
+    done.warnings += writer.warnings
     return done
 
 
@@ -101,7 +102,7 @@ def archive(store: Path, before: datetime, into: Path) -> Imported:
 
 
 def _merge(other: Path, writer: Writer, done: Imported) -> None:
-    listing = list_segments(other, thorough=True)
+    listing = list_segments(other)
     done.warnings += listing.warnings
     new = writer.missing([batch for segment in listing.live for batch in segment.owned])
     done.already += bool(listing.live) and not new

@@ -1,6 +1,7 @@
 import itertools
 import os
 import random
+import re
 import resource
 import signal
 import subprocess
@@ -89,9 +90,31 @@ def test_a_full_disk_is_reported_and_harms_nothing(nearly_full):
 
     before = files(nearly_full / "segments")
     message, status = finish(appender(nearly_full, [99], preexec_fn=no_room))
-    assert (status, "Traceback" in message) == (1, False)
+    assert (status, "Traceback" in message, "{" in message) == (1, False, False)
     assert f"Cannot write to the store {nearly_full}" in message
     assert files(nearly_full / "segments") == before
+
+
+def test_a_disk_too_full_only_to_compact_is_no_error(tmp_path):
+    def little_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
+
+    for number in range(COMPACT_AT - 1):
+        noise = Case(
+            "suite", "noisy", "failed", output=random.Random(number).randbytes(30_000).hex()
+        )
+        append([batch(number, noise)], tmp_path)
+    tell = """
+from whyred_store.log.writer import Writer
+close = Writer.close
+Writer.close = lambda self: (print(*self.warnings, file=sys.stderr), close(self))
+"""
+    message, status = finish(appender(tmp_path, [COMPACT_AT - 1], tell, preexec_fn=little_room))
+    assert (status, "{" in message) == (0, False)
+    assert re.search("could not be compacted: .*File too large", message)
+    assert stored(tmp_path) == whole(range(COMPACT_AT))
+    append([], tmp_path)
+    assert len(segments(tmp_path)) == 1
 
 
 def test_a_read_only_store_can_be_read_and_says_why_it_cannot_be_written(nearly_full):
@@ -110,38 +133,3 @@ print(len(stored(Path("."))), file=sys.stderr)
     message, status = finish(appender(nearly_full, [99], unprivileged))
     assert message.startswith(f"{COMPACT_AT - 1}\nCannot write to the store .: Permission denied")
     assert status == 1
-
-
-def cut(path):
-    path.write_bytes(path.read_bytes()[:-9])
-
-
-def scramble(path):
-    size = path.stat().st_size
-    path.write_bytes(random.Random(0).randbytes(size))
-
-
-@pytest.mark.parametrize("harm", [cut, scramble, Path.unlink])
-@pytest.mark.parametrize("name", ["manifest.json", "results.parquet"])
-def test_a_damaged_segment_is_named_skipped_and_never_deleted(nearly_full, harm, name):
-    victim = segments(nearly_full)[0]
-    harm(victim / name)
-    left = files(victim)
-    history = History(nearly_full)
-    assert contents(history) == whole(range(1, COMPACT_AT - 1))
-    [warning] = history.snapshot.warnings
-    assert str(victim) in warning
-    for number in (0, COMPACT_AT - 1):
-        append([batch(number)], nearly_full)
-    assert stored(nearly_full) == whole(range(COMPACT_AT))
-    assert files(victim) == left
-
-
-def test_damage_inside_a_large_file_is_found_when_it_is_read(tmp_path):
-    noise = Case("suite", "noisy", "failed", output=random.Random(0).randbytes(200_000).hex())
-    append([batch(1, noise)], tmp_path)
-    append([batch(2)], tmp_path)
-    scramble(segments(tmp_path)[0] / "failures.parquet")
-    history = History(tmp_path)
-    assert [len(history.failures(run)) for run in history.runs] == [0, 1]
-    assert "failures.parquet is not as it was written" in history.snapshot.warnings[0]

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import glob
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
 import duckdb
+import msgspec
 
 from whyred_store.log.schema import COLUMNS
 from whyred_store.log.segments import Segment
@@ -28,11 +30,20 @@ def connect() -> Connection:
     return connection
 
 
+def reason_of(error: Exception) -> str:
+    """The error in a line. DuckDB wraps some of its messages in JSON."""
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror
+    wrapped = re.search(r'"exception_message":("(?:[^"\\]|\\.)*")', str(error))
+    message = msgspec.json.decode(wrapped[1], type=str) if wrapped else str(error)
+    return message.partition("\n")[0].rstrip(".")
+
+
 def quote(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
-def _parquet(paths: Iterable[Path]) -> str:
+def parquet(paths: Iterable[Path]) -> str:
     """SQL that reads exactly these files. DuckDB takes every path for a glob."""
     files = ", ".join(quote(glob.escape(str(path))) for path in paths)
     return f"read_parquet([{files}], hive_partitioning = false)"
@@ -55,8 +66,11 @@ def rows_of(segments: Iterable[Segment], table: str) -> str:
             whole.append(segment.path(table))
         else:
             kept = among("batch", segment.owned)
-            parts.append(f"FROM {_parquet([segment.path(table)])} WHERE {kept}")
+            parts.append(f"FROM {parquet([segment.path(table)])} WHERE {kept}")
     if whole:
-        parts.append(f"FROM {_parquet(whole)}")
-    nothing = f"SELECT unnest(NULL::STRUCT({COLUMNS[table]})) LIMIT 0"
-    return f"({' UNION ALL '.join(parts) or nothing})"
+        parts.append(f"FROM {parquet(whole)}")
+    return f"({' UNION ALL '.join(parts)})" if parts else no_rows(table)
+
+
+def no_rows(table: str) -> str:
+    return f"(SELECT unnest(NULL::STRUCT({COLUMNS[table]})) LIMIT 0)"

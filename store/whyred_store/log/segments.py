@@ -1,10 +1,10 @@
-"""Finding a store's segments, and telling the live from the covered and the damaged."""
+"""A segment, and the manifest that says what it holds."""
 
 from __future__ import annotations
 
 import zlib
-from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -13,9 +13,10 @@ from whyred_store.errors import WhyredError
 from whyred_store.log.schema import COLUMNS, FORMAT
 
 MANIFEST = "manifest.json"
-#: Larger files are checksummed only by writers, or once a query has failed.
-_QUICK_CHECK_BYTES = 64 * 1024
-_LISTINGS = 20
+
+
+class DamageError(Exception):
+    """The message says what is wrong with a segment."""
 
 
 class Checksum(Struct, frozen=True):
@@ -31,15 +32,18 @@ class Checksum(Struct, frozen=True):
         return cls(size, crc)
 
 
-class _Versioned(Struct, frozen=True):
+class Manifest(Struct, frozen=True, omit_defaults=True):
     format: int
-
-
-class Manifest(_Versioned, frozen=True):
     batches: frozenset[int]
     results: int
     #: By table. An empty table has no file.
     files: dict[str, Checksum]
+    #: Of the other fields. Early versions wrote none.
+    checksum: int | None = None
+
+    def encode(self) -> bytes:
+        fields = msgspec.to_builtins(self, order="deterministic")
+        return msgspec.json.encode(fields | {"checksum": _checksum(fields)})
 
 
 class Segment(Struct, frozen=True):
@@ -49,84 +53,49 @@ class Segment(Struct, frozen=True):
     owned: frozenset[int]
 
     def path(self, table: str) -> Path:
-        return self.folder / f"{table}.parquet"
+        return table_path(self.folder, table)
 
     @property
     def size(self) -> int:
         return sum(file.size for file in self.manifest.files.values())
 
 
-class Listing(Struct):
-    #: Oldest first.
-    live: list[Segment] = []
-    #: Everything in these is also in a live segment.
-    covered: list[Segment] = []
-    warnings: list[str] = []
+def table_path(folder: Path, table: str) -> Path:
+    return folder / f"{table}.parquet"
 
 
-class _DamageError(Exception):
-    pass
-
-
-def list_segments(store: Path, *, thorough: bool = False) -> Listing:
-    """The store's segments at one moment, even while a writer is compacting them."""
-    folders = _folders(store)
-    for _ in range(_LISTINGS):
-        listing = _inspect_all(folders, thorough)
-        before, folders = folders, _folders(store)
-        if before <= folders and (before == folders or not listing.warnings):
-            break
-    return listing
-
-
-def _folders(store: Path) -> set[Path]:
+def read_manifest(folder: Path) -> Manifest | None:
+    """None if it is lost or damaged. A newer format is refused."""
     try:
-        return {path for path in (store / "segments").iterdir() if not path.is_file()}
-    except FileNotFoundError:
-        return set()
-    except OSError as error:
-        raise WhyredError(
-            f"The store {store} cannot be read: {error.strerror}. Name another with --store."
-        ) from error
-
-
-def _inspect_all(folders: Collection[Path], thorough: bool) -> Listing:
-    listing = Listing()
-    manifests = {}
-    for folder in sorted(folders):
-        try:
-            manifests[folder] = _verified_manifest(folder, thorough)
-        except (OSError, ValueError, msgspec.DecodeError, _DamageError) as error:
-            listing.warnings.append(
-                f"Skipped the damaged segment {folder}: {error}. Restore it from a copy, or "
-                "import its reports again and move it away."
+        fields = msgspec.json.decode((folder / MANIFEST).read_bytes(), type=dict[str, Any])
+    except (OSError, ValueError, msgspec.DecodeError):
+        return None
+    version = fields.get("format")
+    if isinstance(version, int) and version > FORMAT:
+        is_flipped = (version ^ FORMAT).bit_count() == 1 and _intact(fields | {"format": FORMAT})
+        if not is_flipped:
+            raise WhyredError(
+                f"The store {folder.parent.parent} has format {version} in its segment "
+                f"{folder.name}, and this whyred reads up to format {FORMAT}. Upgrade whyred, or "
+                "name another store with --store."
             )
-    taken: set[int] = set()
-    for folder in sorted(manifests, key=lambda folder: -len(manifests[folder].batches)):
-        segment = Segment(folder, manifests[folder], manifests[folder].batches - taken)
-        taken |= segment.owned
-        (listing.live if segment.owned else listing.covered).append(segment)
-    listing.live.sort(key=lambda segment: segment.folder.name)
-    return listing
+    return _intact(fields)
 
 
-def _verified_manifest(folder: Path, thorough: bool) -> Manifest:
-    text = (folder / MANIFEST).read_bytes()
-    version = msgspec.json.decode(text, type=_Versioned).format
-    if version > FORMAT:
-        raise WhyredError(
-            f"The store {folder.parent.parent} has format {version}, and this whyred reads up to "
-            f"format {FORMAT}. Upgrade whyred, or name another store with --store."
-        )
-    manifest = msgspec.json.decode(text, type=Manifest)
-    for table, expected in manifest.files.items():
-        if table not in COLUMNS:
-            raise _DamageError(f"its manifest names the unknown table {table!r}")
-        path = folder / f"{table}.parquet"
-        if thorough or expected.size <= _QUICK_CHECK_BYTES:
-            intact = Checksum.of(path) == expected
-        else:
-            intact = path.stat().st_size == expected.size
-        if not intact:
-            raise _DamageError(f"{path.name} is not as it was written")
-    return manifest
+def _intact(fields: dict[str, Any]) -> Manifest | None:
+    try:
+        manifest = msgspec.convert(fields, Manifest)
+    except msgspec.ValidationError:
+        return None
+    if manifest.checksum is None:
+        # A stray field here is the checksum, with its name damaged.
+        is_sound = fields.keys() < set(Manifest.__struct_fields__)
+    else:
+        is_sound = manifest.checksum == _checksum(fields)
+    is_known = manifest.format == FORMAT and manifest.files.keys() <= COLUMNS.keys()
+    return manifest if is_sound and is_known else None
+
+
+def _checksum(fields: dict[str, Any]) -> int:
+    others = {name: value for name, value in fields.items() if name != "checksum"}
+    return zlib.crc32(msgspec.json.encode(others, order="sorted"))

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from datetime import datetime
 from pathlib import Path
 from string import Template
 from typing import Any
 
 from whyred_store.errors import WhyredError
-from whyred_store.log.database import DatabaseError, connect, rows_of
+from whyred_store.log.database import DatabaseError, connect, reason_of, rows_of
+from whyred_store.log.listing import SkippedSegment, list_segments
 from whyred_store.log.schema import COLUMNS
-from whyred_store.log.segments import Segment, list_segments
+from whyred_store.log.segments import Segment
 from whyred_store.log.tables import MemoryTables
 
 _TRIES = 5
@@ -25,8 +27,9 @@ class Snapshot:
         self._connection = connect()
         self._overlay: MemoryTables | None = None
         self._segments: list[Segment] = []
+        self._skipped: list[SkippedSegment] = []
         self._opened_with: frozenset[int] | None = None
-        self._list(thorough=False)
+        self._list()
         self._opened_with = frozenset().union(*(segment.owned for segment in self._segments))
 
     def close(self) -> None:
@@ -36,6 +39,15 @@ class Snapshot:
     def overlay(self) -> MemoryTables:
         self._overlay = self._overlay or MemoryTables(self._connection)
         return self._overlay
+
+    @property
+    def hidden(self) -> dict[Path, datetime | None]:
+        """The damaged segments that may hold runs found nowhere else, and their newest's start."""
+        return {
+            skipped.folder: skipped.newest
+            for skipped in self._skipped
+            if skipped.batches is None or not all(map(self.holds, skipped.batches))
+        }
 
     def holds(self, batch: int) -> bool:
         stored = any(batch in segment.owned for segment in self._segments)
@@ -55,14 +67,13 @@ class Snapshot:
         `within` spares reading segments that have none of those batches. It filters no rows.
         """
         template = Template(sql)
-        for attempt in range(_TRIES):
+        for _ in range(_TRIES):
             tables = {table: self._table(table, within) for table in template.get_identifiers()}
             try:
                 return self._connection.execute(template.substitute(tables), parameters).fetchall()
             except DatabaseError as error:
-                # A segment was compacted away, or has damage that only its checksum shows.
-                failure = error
-                self._list(thorough=attempt > 0)
+                failure = reason_of(error)
+            self._list()  # a segment was compacted away
         raise WhyredError(
             f"The history could not be read: {failure}. Try again, or name another --store."
         )
@@ -76,11 +87,12 @@ class Snapshot:
         self._overlay.load()
         return f"(FROM {stored} UNION ALL FROM {table})"
 
-    def _list(self, *, thorough: bool) -> None:
-        self._segments = []
+    def _list(self) -> None:
+        segments, skipped = [], []
         taken: set[int] = set()
         for store in self.stores:
-            listing = list_segments(store, thorough=thorough)
+            listing = list_segments(store)
+            skipped += listing.skipped
             self.warnings += [text for text in listing.warnings if text not in self.warnings]
             for segment in listing.live:
                 owned = segment.owned - taken
@@ -88,4 +100,8 @@ class Snapshot:
                     owned &= self._opened_with
                 if owned:
                     taken |= owned
-                    self._segments.append(Segment(segment.folder, segment.manifest, owned))
+                    segments.append(Segment(segment.folder, segment.manifest, owned))
+        # Earlier answers counted its runs, so going on without them would give wrong ones.
+        for lost in {each.folder for each in skipped} & {each.folder for each in self._segments}:
+            raise WhyredError(f"The segment {lost} was damaged while it was read. Try again.")
+        self._segments, self._skipped = segments, skipped

@@ -10,12 +10,12 @@ from pathlib import Path
 from uuid import uuid4
 
 import filelock
-from msgspec.json import encode
 
 from whyred_store.errors import WhyredError
-from whyred_store.log.database import DatabaseError, among, connect, quote, rows_of
+from whyred_store.log.database import DatabaseError, among, connect, quote, reason_of, rows_of
+from whyred_store.log.listing import NAME_TIME, list_segments, refuse_newer
 from whyred_store.log.schema import COLUMNS, FORMAT, ORDER, Event, Packed
-from whyred_store.log.segments import MANIFEST, Checksum, Manifest, Segment, list_segments
+from whyred_store.log.segments import MANIFEST, Checksum, Manifest, Segment
 from whyred_store.log.tables import MemoryTables
 
 SEGMENT_RESULTS = 500_000
@@ -30,7 +30,7 @@ _ROW_GROUPS = {"failures": 2048}
 def writing(store: Path, on_wait: Callable[[], None] = lambda: None) -> Iterator[Writer]:
     """Hold the store's lock. What was added is published, and the store compacted, at the end."""
     try:
-        list_segments(store)  # refuses a newer format before anything is created
+        refuse_newer(store)  # before anything is created
         (store / "segments").mkdir(parents=True, exist_ok=True)
         lock = filelock.FileLock(store / "lock")
         try:
@@ -47,10 +47,9 @@ def writing(store: Path, on_wait: Callable[[], None] = lambda: None) -> Iterator
             finally:
                 writer.close()
     except (OSError, DatabaseError) as error:
-        reason = error.strerror if isinstance(error, OSError) and error.strerror else error
         raise WhyredError(
-            f"Cannot write to the store {store}: {reason}. What it held is intact. Make it "
-            "writable and free some space, or name another with --store; then try again."
+            f"Cannot write to the store {store}: {reason_of(error)}. What it held is intact. "
+            "Make it writable and free some space, or name another with --store; then try again."
         ) from error
 
 
@@ -62,12 +61,14 @@ class Writer:
         self._staging = store / "staging"
         shutil.rmtree(self._staging, ignore_errors=True)  # what a killed writer left
         self._staging.mkdir()
-        listing = list_segments(store, thorough=True)
+        listing = list_segments(store)
         self.segments = listing.live
         self.warnings = listing.warnings
         self.connection = connect()
         self._tables = MemoryTables(self.connection)
         self._stored = {batch for segment in self.segments for batch in segment.owned}
+        for folder, manifest in listing.rebuilt.items():
+            self._put(manifest.encode(), folder / MANIFEST)
         for segment in listing.covered:
             self._retire(segment)
 
@@ -100,9 +101,7 @@ class Writer:
         target = self.store / "attachments" / name
         if not target.exists():
             target.parent.mkdir(exist_ok=True)
-            (self._staging / name).write_bytes(content)
-            _sync(self._staging / name)
-            (self._staging / name).replace(target)
+            self._put(content, target)
 
     def flush_if_full(self) -> None:
         tables = self._tables
@@ -144,9 +143,21 @@ class Writer:
         ]
         if len(small) < COMPACT_AT:
             return
-        for group in _groups(small):
-            if len(group) > 1:
-                self.replace(group, {batch for segment in group for batch in segment.owned})
+        try:
+            for group in _groups(small):
+                if len(group) > 1:
+                    self.replace(group, {batch for segment in group for batch in segment.owned})
+        except (OSError, DatabaseError) as error:
+            self.warnings.append(
+                f"Everything was stored, but the store {self.store} could not be compacted: "
+                f"{reason_of(error)}. Free some space; the next write tries again."
+            )
+
+    def _put(self, content: bytes, target: Path) -> None:
+        staged = self._staging / target.name
+        staged.write_bytes(content)
+        _sync(staged)
+        staged.replace(target)
 
     def _publish(self, sources: Mapping[str, str], batches: Collection[int]) -> None:
         folder = self._staging / uuid4().hex[:16]
@@ -159,10 +170,10 @@ class Writer:
         }
         files = {t: Checksum.of(folder / f"{t}.parquet") for t, rows in counts.items() if rows}
         manifest = Manifest(FORMAT, frozenset(batches), counts["results"], files)
-        (folder / MANIFEST).write_bytes(encode(manifest, order="deterministic"))
+        (folder / MANIFEST).write_bytes(manifest.encode())
         for path in (*folder.iterdir(), folder):
             _sync(path)
-        query = f"SELECT strftime(max(started_at), '%Y%m%dT%H%M%S') FROM {sources['batches']}"
+        query = f"SELECT strftime(max(started_at), '{NAME_TIME}') FROM {sources['batches']}"
         [(newest,)] = self.connection.execute(query).fetchall()
         published = self.store / "segments" / f"{newest or 'events'}-{folder.name}"
         folder.rename(published)
