@@ -144,11 +144,12 @@ class History:
         return {(test, red): position for test, red, position in rows}
 
     def tests_near(self, places: Collection[str], runs: Iterable[Run]) -> list[tuple[TestId, str]]:
-        """The tests, with their files, whose class name or file holds one of these texts."""
+        """The tests, with their files, whose class name, name or file holds one of these texts."""
         rows = self.snapshot.query(
             """SELECT DISTINCT classname, name, variant, file FROM $tests,
                    (SELECT unnest(from_json(?, '["VARCHAR"]')) AS place)
-               WHERE contains(classname, place) OR contains(file, place)""",
+               WHERE contains(classname, place) OR contains(name, place)
+                   OR contains(file, place)""",
             json.encode(list(places)).decode(),
             within={row.batch for run in runs for row in run.batches},
         )
