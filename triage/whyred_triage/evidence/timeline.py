@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
+from functools import cache
 
 from msgspec import Struct
 
@@ -39,14 +40,14 @@ class Identity(Struct, frozen=True):
     """A failing test, and the other ids whose results are its history."""
 
     key: int
-    #: The same test before a rename, or with another random parameter.
-    aliases: tuple[int, ...] = ()
-    #: For a file that did not load, its tests: whenever one ran, the file loaded.
-    lenders: tuple[int, ...] = ()
+    #: The same test before a rename, or under another label.
+    aliases: frozenset[int] = frozenset()
+    #: For a hook or a file that did not load, its tests: whenever one ran, all was well.
+    lenders: frozenset[int] = frozenset()
 
     @property
-    def keys(self) -> tuple[int, ...]:
-        return self.key, *self.aliases, *self.lenders
+    def groups(self) -> tuple[frozenset[int], ...]:
+        return frozenset([self.key]), self.aliases, self.lenders
 
 
 class Timeline(Struct, frozen=True):
@@ -83,10 +84,7 @@ class TimelineReader:
         self._lineage = lineage
         self._window = settings.window_runs
         self._old_enough = lineage.run.started_at - timedelta(days=settings.history_days)
-        self._line = _index(lineage.line)
-        self._judged = _index([lineage.run])
-        self._later = _index(lineage.later)
-        self._side = _index(lineage.side)
+        self._judged = {row.batch for row in lineage.run.batches}
 
     def read(self, identities: Sequence[Identity]) -> dict[Identity, Timeline]:
         """Reads back only as far as each test's streak and window need."""
@@ -96,15 +94,22 @@ class TimelineReader:
         wanting, depth = list(identities), self._window + self._window // 2
         while wanting:
             runs = (*lineage.line[-depth:], *lineage.later, *lineage.side)
-            results |= self._history.results({k for each in wanting for k in each.keys}, runs)
-            oldest = len(lineage.line) - depth
+            results |= self._history.results(set().union(*_groups(wanting)), runs)
+            line, oldest = _Runs(lineage.line[-depth:], results), len(lineage.line) - depth
             for identity in wanting:
-                entries[identity] = _entries(identity, results, self._line, oldest)
+                entries[identity] = line.entries(identity)
             wanting = [each for each in wanting if oldest > 0 and not self._enough(entries[each])]
             depth *= 4
         first_seen = self._first_seen(entries)
+        later, side = _Runs(lineage.later, results), _Runs(lineage.side, results)
         return {
-            each: self._assemble(each, entries[each], results, first_seen[each])
+            each: self._assemble(
+                entries[each],
+                later.entries(each),
+                side.entries(each),
+                results[each.key],
+                first_seen[each],
+            )
             for each in identities
         }
 
@@ -128,58 +133,78 @@ class TimelineReader:
                 if at > self._old_enough and self._enough(entries[each])
             ]
             if young and runs:
-                found = self._history.first_seen({k for each in young for k in each.keys}, runs)
+                groups = _groups(young)
+                found = self._history.first_seen(set().union(*groups), runs)
+                first = {g: sorted(found[key] for key in g if key in found)[:1] for g in groups}
                 for each in young:
-                    seen[each] = min([seen[each], *(found[k] for k in each.keys if k in found)])
+                    seen[each] = min([seen[each], *(at for g in each.groups for at in first[g])])
         return seen
 
     def _assemble(
         self,
-        identity: Identity,
         entries: list[RunResult],
-        results: Mapping[int, list[Result]],
+        later: list[RunResult],
+        side: list[RunResult],
+        own: list[Result],
         first_seen: datetime,
     ) -> Timeline:
         start = _streak_start(entries)
         before = entries[max(0, start - self._window) : start]
         since = (before or entries)[0].run.started_at
-        side = [e for e in _entries(identity, results, self._side) if e.run.started_at >= since]
         return Timeline(
             before=before,
             streak=entries[start:],
-            later=_entries(identity, results, self._later),
-            side=side,
-            results_in_run=sum(r.batch in self._judged for r in results[identity.key]),
+            later=later,
+            side=[entry for entry in side if entry.run.started_at >= since],
+            results_in_run=sum(r.batch in self._judged for r in own),
             new_since=first_seen if first_seen > self._old_enough else None,
         )
 
 
-_Index = dict[int, tuple[int, Run, BatchRow]]
+class _Runs:
+    """Some runs in order, and what a test did in each."""
+
+    def __init__(self, runs: Iterable[Run], results: Mapping[int, list[Result]]) -> None:
+        self._places = {
+            row.batch: (at, run, row) for at, run in enumerate(runs) for row in run.batches
+        }
+        self._results = results
+        # A whole table of random ids shares its aliases, which are merged once.
+        self._merged = cache(self._merge)
+
+    def entries(self, identity: Identity) -> list[RunResult]:
+        """One entry a run: its own, else an alias's, else a lender's."""
+        if not self._places:
+            return []
+        found = self._merge([identity.key])
+        if identity.aliases:
+            found = self._merged(identity.aliases) | found
+        if identity.lenders:
+            found = self._merged(identity.lenders, lent=True) | found
+        return [found[position] for position in sorted(found)]
+
+    def _merge(self, keys: Iterable[int], lent: bool = False) -> dict[int, RunResult]:
+        """Of two results in one run, which may be unnamed legs, the worse stands."""
+        found: dict[int, RunResult] = {}
+        for key in sorted(keys):
+            for batch, outcome, milliseconds in self._results[key]:
+                place = self._places.get(batch)
+                if place is None or outcome == "skipped":
+                    continue
+                position, run, row = place
+                rival = found.get(position)
+                if rival and lent:
+                    continue
+                seconds = None if lent or milliseconds is None else milliseconds / 1000
+                counted = "passed" if lent else outcome
+                entry = RunResult(run, row, counted, seconds, key, counted == "failed")
+                if rival is None or _gravity(entry) > _gravity(rival):
+                    found[position] = entry
+        return found
 
 
-def _index(runs: Iterable[Run]) -> _Index:
-    return {row.batch: (at, run, row) for at, run in enumerate(runs) for row in run.batches}
-
-
-def _entries(
-    identity: Identity, results: Mapping[int, list[Result]], index: _Index, oldest: int = 0
-) -> list[RunResult]:
-    """One entry a run. Of two results in one run, which may be unnamed legs, the worse stands."""
-    found: dict[int, RunResult] = {}
-    for key in identity.keys if index else ():
-        lent = key in identity.lenders
-        for batch, outcome, milliseconds in results[key]:
-            place = index.get(batch)
-            if place is None or outcome == "skipped" or place[0] < oldest:
-                continue
-            position, run, row = place
-            seconds = None if lent or milliseconds is None else milliseconds / 1000
-            counted = "passed" if lent else outcome
-            entry = RunResult(run, row, counted, seconds, key, counted == "failed")
-            rival = found.get(position)
-            if rival is None or (rival.key == key and _gravity(entry) > _gravity(rival)):
-                found[position] = entry
-    return [found[position] for position in sorted(found)]
+def _groups(identities: Iterable[Identity]) -> set[frozenset[int]]:
+    return {group for each in identities for group in each.groups}
 
 
 def _gravity(entry: RunResult) -> tuple[bool, bool, int]:
