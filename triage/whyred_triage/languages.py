@@ -61,7 +61,7 @@ LANGUAGES = (
     Language("vb", traces="dotnet", is_code=False),
     Language("rs", "//", manifests="Cargo.toml Cargo.lock"),
     Language("php swift", "//", _CLASS),
-    Language("c cpp", "//"),
+    Language("c h cpp cc cxx c++ hpp hh hxx h++ inl ipp tpp cu cuh m mm", "//"),
 )
 #: Whose `traces` a log is. The surest first, since one language's failure may quote another's.
 MARKS = (

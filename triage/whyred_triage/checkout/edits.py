@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Hashable
 from functools import cache, cached_property, lru_cache
 
 from msgspec import Struct
@@ -15,6 +16,8 @@ from whyred_triage.checkout.paths import is_product
 
 #: Of one file's edits in a stretch, older ones are not parsed and count as changes of code.
 MOST_PARSED = 40
+#: Stands among the places of a file's changes for its order.
+ORDER = ("<order",)
 #: Tokens that move when an expression is given a name.
 FRAMING = frozenset({"<Return", "<value", "<end", "<return_statement", "<return"})
 ASSIGNING = FRAMING | frozenset(
@@ -129,7 +132,31 @@ def _compare(before: Outline, after: Outline) -> dict[Place, Change]:
         rewrites = bool(old and (not new or not _is_within(old.tokens, new.tokens)))
         idle = bool(old) and not rewrites and _is_idle(now - was, unit)
         changes[place] = Change(unit, old, new, frozenset(words), rewrites, idle)
+    if reordering := _reordering(before, after):
+        changes[ORDER] = reordering
     return changes
+
+
+def _reordering(before: Outline, after: Outline) -> Change | None:
+    """A change to the whole file, if steps that it had and still has run in another order."""
+    if before.steps == after.steps:
+        return None
+    was, now = _numbered(before.steps), _numbered(after.steps)
+    kept = set(was) & set(now)
+    old, new = (
+        Unit((), "order", tokens=[f"<{step}" for step in steps if step in kept], implicit=True)
+        for steps in (was, now)
+    )
+    return None if old.tokens == new.tokens else Change(new, old, new)
+
+
+def _numbered(steps: list[Hashable]) -> list[tuple[Hashable, int]]:
+    seen: Counter[Hashable] = Counter()
+    numbered = []
+    for step in steps:
+        seen[step] += 1
+        numbered.append((step, seen[step]))
+    return numbered
 
 
 def _tokens(unit: Unit | None) -> list[str]:

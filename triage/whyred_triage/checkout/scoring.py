@@ -179,7 +179,7 @@ class Scorer:
         if unit.kind == "import" and not self._shown.isdisjoint(change.words):
             return CALLED
         cannot_tell = reach.weak and unit.kind != "test"
-        if cannot_tell or self._usage.may_run(reach.test_path, unit, added=not change.old):
+        if cannot_tell or self._usage.may_run(reach.test_path, path, unit, added=not change.old):
             return MAY_RUN * bool(change.old)
         return None
 

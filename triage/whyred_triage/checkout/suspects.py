@@ -68,6 +68,7 @@ def _why(lead: Lead, reach: Reach) -> str:
         return f"changes only comments, layout or local names in {path}"
     verb = "edits" if change.old and change.new else "adds" if change.new else "removes"
     unit = change.unit
+    verb = "reorders" if unit.kind == "order" else verb
     name = (" > " if unit.kind in ("test", "suite") else ".").join(unit.place)[:80]
     name = f"the import of {name}" if unit.kind == "import" else name
     what = f"{verb} {name} in {path}" if name else f"{verb} {path}"

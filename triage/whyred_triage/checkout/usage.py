@@ -24,7 +24,7 @@ from whyred_triage.checkout.outline.model import (
     Place,
     Unit,
 )
-from whyred_triage.checkout.paths import basename, is_code, is_product, stem
+from whyred_triage.checkout.paths import basename, is_code, is_product, is_test, stem
 
 #: Characters of source parsed for one test file, beyond which nothing is cleared.
 BUDGET = 300_000
@@ -53,7 +53,9 @@ class Usage:
         own = [root for root in self._roots(test) if root[0] == self.graph.test_file]
         return any(is_product(path) for path, _ in Calls(self, own).depths)
 
-    def may_run(self, test: Place, unit: Unit, added: bool) -> bool:
+    def may_run(self, test: Place, path: str, unit: Unit, added: bool) -> bool:
+        if self._is_misnamed(path, unit):
+            return True
         if unit.kind == "test" and test:
             return unit.place == test
         if unit.implicit and len(unit.place) < 2:
@@ -65,6 +67,10 @@ class Usage:
         names = self._mentioned(test)
         owner_used = len(unit.place) > 1 and unit.place[-2] in names
         return unit.name in names or (unit.implicit and owner_used) or bool(names & REFLECTION)
+
+    def _is_misnamed(self, path: str, unit: Unit) -> bool:
+        """Outside a test file, what looks like a test is code that anything may call."""
+        return unit.kind == "test" and path != self.graph.test_file and not is_test(path)
 
     def _outline(self, path: str) -> Outline | None:
         if self._spent >= BUDGET or not is_code(path):
@@ -108,7 +114,8 @@ class Usage:
         local = [
             (path, unit)
             for unit in own.named.get(name, ())
-            if unit.kind != "test" and (not explicit or _is_visible(own, unit, token))
+            if unit.kind != "test" or self._is_misnamed(path, unit)
+            if not explicit or _is_visible(own, unit, token)
         ]
         if local and explicit:
             return local
@@ -169,10 +176,11 @@ class Usage:
     def _triggered_by(self) -> dict[str, list[Unit]]:
         """The units that may run once a name is mentioned. "" stands for loading the files."""
         triggers: dict[str, list[Unit]] = {}
-        for parsed in filter(None, map(self.outline, self.graph.code)):
-            for unit in parsed.units.values():
+        for path in self.graph.code:
+            for unit in (self.outline(path) or Outline()).units.values():
                 triggers.setdefault(unit.name, []).append(unit)
-                if unit.implicit and unit.place and unit.kind != "import":
+                implicit = unit.implicit or self._is_misnamed(path, unit)
+                if implicit and unit.place and unit.kind != "import":
                     triggers.setdefault(("", *unit.place)[-2], []).append(unit)
         return triggers
 

@@ -13,7 +13,7 @@ LONGEST_PARSED = 400_000
 #: For files that are in no `Language`.
 COMMENT_STARTS = {
     **dict.fromkeys("sh yml yaml toml ini cfg conf properties env tf ex exs feature".split(), "#"),
-    **dict.fromkeys("h gradle kts dart scss proto mod".split(), "//"),
+    **dict.fromkeys("gradle kts dart scss proto mod".split(), "//"),
     **dict.fromkeys("sql lua".split(), "--"),
 }
 INDENT_MATTERS = frozenset({"py", "yml", "yaml", "fs"})

@@ -108,7 +108,9 @@ class _TreeReader:
             unit.implicit = True  # it can run a package's `init`, or hide a class of that name
             self.read(node, unit)
         else:
+            start = len(owner.tokens)
             self.read(node, owner)
+            self.outline.note_statement(owner, start)
 
     def open(self, node: Node, owner: Unit, name: str, kind: Kind) -> Unit:
         unit = self.outline.unit((*owner.place, name), kind, line_of(node))
@@ -127,9 +129,12 @@ class _TreeReader:
             calls = (inner for inner in descendants(node) if inner.type in CALLS)
             callees = (text_of(call.named_children[0]).rpartition(".")[2] for call in calls)
             unit.implicit = not BUILDERS.issuperset(callees)
+            if node.type not in ("type_spec", "export_specifier"):
+                self.outline.steps.append(unit.place)
 
     def _class(self, node: Node, owner: Unit) -> None:
         unit = self.open(node, owner, field(node, "name"), "class")
+        self.outline.steps.append(unit.place)
         unit.implicit = bool(unit.marks) or any(c.type in INHERITANCE for c in node.children)
         for child in node.children:
             self.declare(child, unit)
@@ -139,6 +144,9 @@ class _TreeReader:
         name = field(node, "name")
         unit = self.open(node, owner, name, "function")
         self.read(node, unit)
+        before = node.prev_named_sibling  # TypeScript puts a method's decorators beside it
+        if any(m.name != "Override" for m in unit.marks) or (before and _is_annotation(before)):
+            self.outline.steps.append(unit.place)
         has_receiver = node.child_by_field_name("receiver") is not None
         is_go_test = name.startswith("Test") and "testing.T" in field(node, "parameters")
         marks = {mark.name for mark in unit.marks} - TESTNG_HOOKS
@@ -211,11 +219,13 @@ class _ScriptReader(_TreeReader):
             self.declare(declaration, owner)
         else:
             self.read(node, unit)
+            self.outline.steps.append(unit.place)
 
     def _import(self, node: Node) -> None:
         module = field(node, "source")
         if any(child.type == "type" for child in node.children):
             return
+        self.outline.steps.append(module)
         names = {}
         for inner in descendants(node):
             if inner.type.endswith("_specifier"):
@@ -240,6 +250,7 @@ class _ScriptReader(_TreeReader):
         if not titled or not (is_suite or TEST_CALL.match(text_of(callee))):
             return False
         unit = self.open(node, owner, text_of(arguments[0])[1:-1], "suite" if is_suite else "test")
+        self.outline.steps.append(unit.place)
         self.read(callee, unit)
         for argument in arguments[1:]:
             body = argument.child_by_field_name("body")

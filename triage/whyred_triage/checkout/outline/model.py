@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from typing import Literal
 
 from msgspec import Struct
@@ -19,7 +19,7 @@ BUILDERS = frozenset(
 )
 WORD = re.compile(r"\w+(?:-\w+){0,9}")
 
-Kind = Literal["body", "function", "class", "value", "import", "key", "suite", "test"]
+Kind = Literal["body", "function", "class", "value", "import", "key", "suite", "test", "order"]
 #: The classes, suites or keys around a unit, then its own name. The file's body has ().
 Place = tuple[str, ...]
 
@@ -56,6 +56,13 @@ class Outline:
         self.units: dict[Place, Unit] = {(): self.body}
         self.named: dict[str, list[Unit]] = {}
         self.members: dict[Place, list[Unit]] = {}
+        #: What runs as the file loads, in order: all but the plain function definitions.
+        self.steps: list[Hashable] = []
+
+    def note_statement(self, owner: Unit, start: int) -> None:
+        """A step with no name is known by the tokens that it gave its owner."""
+        if tokens := owner.tokens[start:]:
+            self.steps.append((owner.place, hash(tuple(tokens))))
 
     def unit(self, place: Place, kind: Kind, line: int = 1) -> Unit:
         """The unit at `place`. Overloads and repeated assignments share one."""

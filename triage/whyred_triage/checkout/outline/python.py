@@ -38,24 +38,35 @@ class _PythonReader:
 
     def block(self, statements: list[ast.stmt], owner: Unit, inherits: bool = False) -> None:
         for node in statements:
+            start = len(owner.tokens)
             if isinstance(node, Function):
                 self._function(node, owner, inherits)
             elif isinstance(node, ast.ClassDef):
                 self._class(node, owner)
             elif isinstance(node, ast.Import | ast.ImportFrom):
                 self._import(node)
+                self._outline.steps += _loaded_by(node)
             elif isinstance(node, ast.Assign | ast.AnnAssign):
                 self._assignment(node, owner)
             elif not _is_inert(node):
                 self._read(node, owner)
+            self._outline.note_statement(owner, start)
 
     def _function(self, node: Function, owner: Unit, inherits: bool) -> None:
-        is_test = node.name.startswith("test") and not node.name.startswith("testing")
+        marks = list(_marks(node.decorator_list))
+        is_fixture = any(mark.name == "fixture" for mark in marks)
+        is_test = node.name.startswith("test") and not (
+            node.name.startswith("testing") or is_fixture
+        )
         unit = self._outline.unit(
             (*owner.place, node.name), "test" if is_test else "function", node.lineno
         )
-        unit.marks += _marks(node.decorator_list)
+        unit.marks += marks
         self._read(node, unit)
+        defaults = filter(None, (*node.args.defaults, *node.args.kw_defaults))
+        acts = is_fixture or any(mark.name not in INERT for mark in marks)
+        if acts or not all(isinstance(default, ast.Constant) for default in defaults):
+            self._outline.steps.append(unit.place)
         registered = not is_test and any(mark.name not in INERT for mark in unit.marks)
         unit.implicit = not is_test and (
             registered or inherits or node.name.startswith(HOOKS) or ".autouse" in unit.tokens
@@ -68,6 +79,7 @@ class _PythonReader:
 
     def _class(self, node: ast.ClassDef, owner: Unit) -> None:
         unit = self._outline.unit((*owner.place, node.name), "class", node.lineno)
+        self._outline.steps.append(unit.place)
         unit.marks += _marks(node.decorator_list)
         for part in (*node.decorator_list, *node.bases, *node.keywords):
             self._read(part, unit)
@@ -88,6 +100,7 @@ class _PythonReader:
             return
         if name and not owner.place:
             unit = self._outline.unit((name,), "value", node.lineno)
+            self._outline.steps.append(unit.place)
             self._read(node.value, unit)
             acts = "<Call" in unit.tokens and _acts(node.value)
             unit.implicit = acts or name.startswith(("pytest", "__"))
@@ -142,6 +155,18 @@ class _PythonReader:
                 for item in value if isinstance(value, list) else (value,):
                     self._read(item, unit)
         add("<end")
+
+
+def _loaded_by(node: ast.Import | ast.ImportFrom) -> list[str]:
+    """The modules, but for the standard library's, whose order of loading does not matter."""
+    if isinstance(node, ast.ImportFrom):
+        dots = "." * node.level
+        modules = [dots + node.module] if node.module else [dots + a.name for a in node.names]
+    else:
+        modules = [alias.name for alias in node.names]
+    return [
+        m for m in modules if m.partition(".")[0] not in sys.stdlib_module_names and m not in TYPING
+    ]
 
 
 def _spell(value: object) -> str:
