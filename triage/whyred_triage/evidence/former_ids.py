@@ -11,7 +11,7 @@ from whyred_store.history import History
 from whyred_store.records import Case, TestId
 from whyred_store.runs import Run
 from whyred_triage.checkout.checkout import Checkout
-from whyred_triage.checkout.paths import is_code
+from whyred_triage.checkout.paths import is_code, stem
 from whyred_triage.diagnosis.model import Diagnosis
 from whyred_triage.evidence.model import FailedTest
 from whyred_triage.evidence.timeline import Identity
@@ -98,7 +98,7 @@ def find_former_ids(
     """Identities with more ids, for those of these tests that have any."""
     if not failures:
         return {}
-    scopes = {each: _scopes(each) for each in failures if stands_in(each.case, each.diagnosis)}
+    scopes = {each: _scopes(each) for each in failures if _borrows(each)}
     texts = {_landmark(each.case.test) for each in failures}.union(*scopes.values())
     known = history.tests_near(texts if len(texts) <= _MOST_SEARCHED else [""], lineage.line)
     relabelled = _relabelled([each.case.test for each in failures], known, history, lineage)
@@ -169,6 +169,13 @@ def _hook(test: TestId) -> re.Match[str] | None:
     # A class may well be called `BeforeAll`, so only a quoted hook counts there.
     hooks = [each for each in found if each.string == test.name[:1000] or each["title"] is not None]
     return max(hooks, key=lambda each: len(each.string), default=None)
+
+
+def _borrows(failure: FailedTest) -> bool:
+    """The checkout may show that a name is a module's, where the log does not."""
+    module = "." + stem(failure.reach.test_file).replace("/", ".")
+    is_module = is_whole_file(failure) and module.endswith(f".{failure.case.name}")
+    return is_module or stands_in(failure.case, failure.diagnosis)
 
 
 def _scopes(failure: FailedTest) -> set[str]:
