@@ -188,3 +188,16 @@ def test_a_data_race_has_one_signature_whichever_access_came_second():
     second = "Read at 0x1 by goroutine 8:\n  maps.Get()\n      /ci/maps/a.go:5 +0x1\n\n"
     one, other = (read(f"WARNING: DATA RACE\n{a}") for a in (first + second, second + first))
     assert (one.pattern, one.signature) == ("race", other.signature)
+
+
+@pytest.mark.parametrize(
+    ("code", "log", "mode"),
+    [
+        (1, f"drawing{JVM}\n-- Test timed out at 2026-03-04 05:06:07 UTC --\nbye", "timeout"),
+        (142, "drawing", "timeout"),
+        (139, "drawing", "crash"),
+    ],
+)
+def test_how_bazel_says_that_a_target_was_stopped(code, log, mode):
+    failure = Failure("", f"exited with error code {code}", log)
+    assert diagnose(Case("t", "t", "failed", failures=(failure,)), Settings()).mode == mode

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from whyred_store.records import Case, Failure, Phase
 from whyred_triage.diagnosis import digests, wording
-from whyred_triage.diagnosis.ecosystem import Cue, Log
+from whyred_triage.diagnosis.ecosystem import Cue, Log, Raised
 from whyred_triage.diagnosis.ecosystems import ecosystem_of
 from whyred_triage.diagnosis.headline import headline
 from whyred_triage.diagnosis.model import Diagnosis
@@ -22,6 +22,7 @@ _FAILURES_READ = 5
 _COLOUR = re.compile(r"\x1b\[[\d;]{0,20}m")
 _TYPE_NAME = re.compile(r"(?:[\w$]+(?:\.|::|\\))*[A-Z][\w$]*")
 _EXIT_CODE = re.compile(wording.EXIT_CODE, re.IGNORECASE)
+_STOPPED = re.compile(wording.STOPPED)
 _SAYS_NOTHING = re.compile(wording.SAYS_NOTHING, re.IGNORECASE)
 
 #: The first that applies, in each.
@@ -70,6 +71,8 @@ def _diagnose(failure: Failure, case: Case, settings: Settings) -> Diagnosis:
     failure = Failure(failure.type[:300].strip(), *texts, failure.phase)
     ecosystem = ecosystem_of(failure, case)
     log = ecosystem.read(failure, case)
+    if _STOPPED.search(f"{failure.message}\n{failure.trace}"):
+        log.chain = [Raised("", "Test timed out", log.chain[0].frames, cues={"limit"})]
     # The report's own field may have the type that the trace left out.
     if not log.chain[0].type and _TYPE_NAME.fullmatch(failure.type):
         log.chain[0].type = failure.type

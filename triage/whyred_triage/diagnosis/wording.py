@@ -52,7 +52,8 @@ ERRORS = CueTable(
     r"|out of memory|cannot allocate memory|enomem|too many open files|\bemfile\b|oomkilled"
     r"|can't start new thread"
     r"|segmentation (?:fault|violation)|segfault|core dumped|\bsig(?:segv|kill|abrt|bus|ill)\b"
-    r"|signal: (?:killed|abort)|exit(?:ed)?(?: with)? (?:code|status):? (?:13[479]|-9|-11)\b",
+    r"|signal: (?:killed|abort)|exit(?:ed)?(?: with)? (?:error )?(?:code|status):? "
+    r"(?:13[479]|-9|-11)\b",
     race=r"deadlock(?:ed)?\b|data race|race (?:detected|condition)"
     r"|(?:database|table) is locked|sqlite_busy"
     r"|could not serialize access|lock wait timeout|(?:could not|failed to|unable to) (?:obtain"
@@ -93,6 +94,9 @@ MISSING = (
 )
 #: One of these is in every message that `MISSING` can match, and is far cheaper to look for.
 MISSING_HINTS = ("shared object", "not loaded", "not found", "not recognized", "env: ", "PATH")
+
+#: Bazel stopped the process at its time limit, whatever that went on to print.
+STOPPED = r"-- Test timed out at [^\n]{1,40} --|\Aexited with error code 142\n"
 
 #: A message that says only that some process failed.
 EXIT_CODE = (
