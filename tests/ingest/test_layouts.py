@@ -16,6 +16,11 @@ def untimed(*tests):
     return junit(*tests, start="")
 
 
+def at(clock, *tests, took=1):
+    content = junit(*tests, start=f"2026-03-04T05:{clock}Z")
+    return content.replace("<testsuites>", f'<testsuites time="{took}">')
+
+
 def in_browser(name):
     content = junit("a", classname="a.spec.ts").replace("<testsuites>", '<testsuites id="">')
     return content.replace('name="pytest"', f'hostname="{name}"')
@@ -35,6 +40,35 @@ LAYOUTS = {
     ),
     "numbered names": ({"9.xml": untimed("a"), "10.xml": untimed("!a")}, ["a", "!a"]),
     "repeats within a minute": ({"r1.xml": junit("a"), "r2.xml": junit("!a")}, ["a", "!a"]),
+    "versions that start together": (
+        {"mongo-6/r.xml": at("00:00", "!a"), "mongo-7/r.xml": at("09:00", "a")},
+        ["!a@6 a@7"],
+    ),
+    "counted jobs side by side": (
+        {"job-0.xml": at("00:00", "!a", took=90), "job-1.xml": at("00:30", "a", took=90)},
+        ["!a@0 a@1"],
+    ),
+    "counted runs in turn": (
+        {"r-1.xml": at("00:00", "!a", took=20), "r-2.xml": at("00:30", "a", took=20)},
+        ["!a", "a"],
+    ),
+    "numbered builds half an hour apart": (
+        {"r-57.xml": at("00:00", "!a"), "r-58.xml": at("30:00", "a")},
+        ["!a", "a"],
+    ),
+    "Bazel's repeats": (
+        {f"t/run_{n}_of_2/test.xml": untimed(t) for n, t in ((1, "!a"), (2, "a"))},
+        ["!a"],
+    ),
+    "Bazel's repeats of shards": (
+        {
+            f"t/shard_{s}_of_2_run_{n}_of_2/test.xml": untimed("!" * (n == 1) + t)
+            for s, t in ((1, "a"), (2, "b"))
+            for n in (1, 2)
+        },
+        ["!a !b"],
+    ),
+    "a log that quotes a report": ({"r.xml": junit("a"), "ci.log": "$ cat\n" + junit("!b")}, ["a"]),
     "folder per night": (
         {f"{d}/shard-{t}.xml": night(d, t) for d in (1, 2) for t in "ab"},
         ["a b", "a b"],
@@ -163,6 +197,11 @@ def test_legs_have_the_same_names_when_given_one_by_one(tmp_path):
     expected = ["a@ubuntu-latest a@windows-latest"]
     assert runs(Importer()(*(tmp_path / leg for leg in legs))) == expected
     assert runs(Importer()(tmp_path)) == expected
+
+
+def test_legs_behind_banners(tmp_path):
+    files = {"x.xml": "> test\n" + junit("!a"), "y.xml": "> test\n" + junit("a")}
+    assert runs(Importer()(lay(tmp_path, files))) == ["!a@x a@y"]
 
 
 def test_a_damaged_zip_never_raises(tmp_path):

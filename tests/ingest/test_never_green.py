@@ -51,3 +51,29 @@ def test_only_a_shared_allure_history_makes_a_retry(tmp_path, later, expected):
         "2-result.json": allure("a", "passed", EPOCH_MS + 500, historyId=later),
     }
     assert runs(Importer()(lay(tmp_path, files))) == [expected]
+
+
+@pytest.mark.parametrize(
+    "passing",
+    [
+        {"labels": [{"name": "host", "value": "other"}]},
+        {"parameters": [{"name": "Repetition", "value": "2", "excluded": True}]},
+        {"start": EPOCH_MS + 100},
+    ],
+)
+def test_an_allure_pass_elsewhere_or_meanwhile_is_no_retry(tmp_path, passing):
+    files = {
+        "1-result.json": allure("a", "failed", historyId="h"),
+        "2-result.json": allure(
+            "a", "passed", historyId="h", **{"start": EPOCH_MS + 500} | passing
+        ),
+    }
+    assert runs(Importer()(lay(tmp_path, files))) == ["!a"]
+
+
+def test_allure_retries_nothing_that_passed(tmp_path):
+    files = {
+        f"{n}-result.json": allure("a", status, EPOCH_MS + 500 * n, historyId="h")
+        for n, status in enumerate(("passed", "failed", "passed"))
+    }
+    assert runs(Importer()(lay(tmp_path, files))) == ["!a"]

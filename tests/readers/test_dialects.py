@@ -168,9 +168,9 @@ def test_allure_labels():
     assert case.properties == (("severity", "critical"), QUARANTINED)
 
 
-def test_datadog_pipelines_are_runs_and_repeats_are_retries():
+def test_datadog_pipelines_are_runs_and_marked_repeats_are_retries():
     events = [
-        datadog_event("a", "pass", second=1),
+        datadog_event("a", "pass", second=1, is_retry=True),
         datadog_event("a", "fail", test_management={"is_quarantined": "true"}),
         datadog_event("a", "fail", pipeline="8", second=9),
     ]

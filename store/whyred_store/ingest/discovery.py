@@ -14,7 +14,7 @@ from pathlib import Path
 from whyred_store.errors import WhyredError
 from whyred_store.ingest.files import File, archive
 from whyred_store.readers.formats import HEAD_BYTES, detect, format_of, xml_root
-from whyred_store.readers.values import moment
+from whyred_store.readers.values import moment, seconds
 
 MAX_UNPACKED = 20 * 1024**3
 MAX_ZIP_DEPTH = 4
@@ -36,6 +36,7 @@ _TIME = re.compile(
     r'(?:\b(?:timestamp|start-time|started-at|start-rtf|creation)=|"(?:startTime|start|Time)": ?)'
     r"""["']?([^"'}\n]{8,40}?)(?:["'}\n]|,\s*")"""
 )
+_DURATION = re.compile(r'<(?:testsuites?|test-run|assembly)\s[^>]*?\b(?:time|duration)="([^"]++)')
 _XML_NAME = re.compile(r"""\b(?:classname|name|testName)=("[^"]*+"|'[^']*+')""")
 _XML_TEST = re.compile(r"<(?:testcase|test-case|test-method|test|UnitTestResult)\s([^<]{0,2000}+)")
 
@@ -61,11 +62,19 @@ class Found:
         head = ""
         with suppress(WhyredError):
             head = self.file.head()
-        if head.lstrip().startswith("<"):
+        if format_of(self.kind).roots or head.lstrip().startswith("<"):
             tests = list(_xml_tests(head))
         else:
             tests = re.findall(format_of(self.kind).test_name, head)
         return frozenset(hash((self.kind, test)) for test in tests)
+
+    @cached_property
+    def took(self) -> float:
+        """How many seconds its tests ran for at least, where its start says so."""
+        with suppress(WhyredError):
+            if found := _DURATION.search(self.file.head(16384)):
+                return seconds(found[1]) or 0
+        return 0
 
     @property
     def share_seen(self) -> float:
@@ -138,7 +147,7 @@ class Discovery:
             if route[-1].lower().endswith(".zip") or (is_named and head.startswith("PK\x03\x04")):
                 self._unzip(file, route, above)
                 return
-            kind = detect(head)
+            kind = detect(head, may_be_log=not (is_suspect or is_named))
             is_suspect = is_suspect and _is_broken(head, file)
         except WhyredError:
             # Reading it will fail in the same way, and name it among its run's gaps.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -16,6 +17,8 @@ from whyred_store.records import split
 PAUSE = timedelta(hours=6)
 #: The same, for reports of the same tests whose names show no leg.
 LEG_PAUSE = timedelta(hours=1)
+#: The same, for names that differ in a number, such as a version.
+VERSION_PAUSE = timedelta(minutes=15)
 
 Run = list[Found]
 
@@ -83,7 +86,10 @@ class Layout:
         legs = split(_rivals(groups, depth), lambda run: names.known_leg(run[0].route[depth:]))
         has_repeats = any(map(overlap, legs))
         if has_repeats and has_more:
-            parts = split(groups, lambda run: tuple(serials[id(run)][position : position + 1]))
+            marks = {key: "".join(own[position : position + 1]) for key, own in serials.items()}
+            parts = split(groups, lambda run: marks[id(run)])
+            if _are_legs({marks[id(part[0])]: [f for run in part for f in run] for part in parts}):
+                parts = [groups]
             times = [time for run in groups if (time := _start(run))]
             if len(parts) > 1 and times and max(times) - min(times) < timedelta(minutes=5):
                 self.doubts.add("runs")
@@ -126,12 +132,30 @@ class Layout:
         return labels
 
 
+def _are_legs(numbered: dict[str, Run]) -> bool:
+    """Whether reports ran side by side, or started together under numbers that are no count."""
+    timed = [(start, run) for run in numbered.values() if (start := _start(run))]
+    digits = [re.sub(r"\D", "", mark) for mark in numbered]
+    if len(timed) < len(numbered) or not any(digits) or not all(map(names.is_stable, numbered)):
+        return False
+    timed.sort(key=lambda pair: pair[0])
+    is_count = min(int(number or 0) for number in digits) <= 1
+    if not is_count and timed[-1][0] - timed[0][0] <= VERSION_PAUSE:
+        return True
+    return any(
+        # Many runners give the start in whole seconds.
+        (following - start).total_seconds() + 1 < max(found.took for found in run)
+        for (start, run), (following, _) in pairwise(timed)
+    )
+
+
 def _name(run: Run, depth: int) -> str:
     """The part of the path below `depth` that all of a group's reports share."""
     end = shared_depth(run) if len(run) > 1 else None
-    shared = "/".join(run[0].route[depth:end])
+    shared = names.without_repeat("/".join(run[0].route[depth:end]))
     # Files that were grouped by a date in their names keep it.
-    occasions = {names.occasion("/".join(found.route[depth:])) for found in run}
+    paths = (names.without_repeat("/".join(found.route[depth:])) for found in run)
+    occasions = set(map(names.occasion, paths))
     is_lost = len(occasions) == 1 and not names.occasion(shared)
     return f"{shared}/{occasions.pop()}" if is_lost else shared
 

@@ -5,15 +5,14 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from whyred_store.ingest.source import Part
 from whyred_store.readers import Report
 from whyred_store.readers.exports import LONG_AGO
 from whyred_store.readers.formats import format_of
-from whyred_store.readers.report import by_test, fold_attempts
-from whyred_store.records import Case, split
-
-_SEVERITY = {"skipped": 0, "passed": 1, "retried": 2, "failed": 3}
+from whyred_store.readers.report import by_test, fold_attempts, fold_in_turn, fold_repeats
+from whyred_store.records import Case, identity_of, split
 
 
 @dataclass
@@ -65,19 +64,22 @@ def merge(loaded: Sequence[ReadPart]) -> list[Case]:
     main += _allure_results([each.report for each in loaded if each.part.kind == "allure"])
     attempts = [
         *(case for each in others if each.part.retry < 0 for case in each.report.cases),
-        *map(_worst, by_test(main)),
+        *map(fold_repeats, by_test(main)),
         *(case for each in others if each.part.retry > 0 for case in each.report.cases),
     ]
     return [fold_attempts(twins) if twins[1:] else twins[0] for twins in by_test(attempts)]
 
 
 def _allure_results(reports: list[Report]) -> Iterator[Case]:
-    """Two tests can have one title, so only a shared history makes a retry."""
+    """A retry shares its history and machine with the failed attempt, and starts after its end."""
     reports.sort(key=lambda report: report.facts.started_at or LONG_AGO)
-    for same in split(reports, lambda report: report.history_id):
-        yield from map(fold_attempts, by_test([case for report in same for case in report.cases]))
+    for same in split(reports, lambda report: (*report.history, *map(identity_of, report.cases))):
+        fold = fold_repeats if any(_overlap(*pair) for pair in pairwise(same)) else fold_in_turn
+        yield from map(fold, by_test([case for report in same for case in report.cases]))
 
 
-def _worst(twins: list[Case]) -> Case:
-    """Nothing says that one of these is a retry of another, so a failure stands."""
-    return max(twins, key=lambda case: _SEVERITY[case.outcome]) if twins[1:] else twins[0]
+def _overlap(first: Report, second: Report) -> bool:
+    if not (first.facts.started_at and second.facts.started_at and first.cases):
+        return False
+    wait = second.facts.started_at - first.facts.started_at
+    return wait.total_seconds() < (first.cases[0].seconds or 0)

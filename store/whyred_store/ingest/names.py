@@ -15,6 +15,7 @@ _DATE = re.compile(
 _RUN_NUMBER = re.compile(
     r"(?i)(?<![a-z])(?:night(?:ly)?|run|build|pipeline|day)[-_ #]?\d++(?![a-z])"
 )
+_REPEAT = re.compile(r"run_\d++_of_\d++")
 _SHARD = re.compile(
     r"(?i)(?<![a-z])(?:shard|part|chunk|split|group|worker|slice|batch|gw)[-_ ]?\d++"
     r"(?:[-_ ]?of[-_ ]?\d++)?|(?<!\d)\d++[-_ ]?of[-_ ]?\d++"
@@ -64,6 +65,11 @@ def occasion(path: str) -> str:
     """Dates and run numbers in a path. Files that differ in them are of different runs."""
     days = [found[0] for found in _DATE.finditer(path) if not found[5]]
     return " ".join([*days, *_RUN_NUMBER.findall(path)]).lower()
+
+
+def without_repeat(path: str) -> str:
+    """Bazel's `run_2_of_3` is a repeat within one run, and no run number."""
+    return _REPEAT.sub("", path)
 
 
 def serial(name: str) -> list[str]:

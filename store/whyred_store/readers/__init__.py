@@ -42,7 +42,7 @@ def _parse_xml(read: Callable[[Any], Report], stream: IO[bytes], *, streams: boo
         return read(build(documents.raw_chunks(stream)))
     except documents.IllFormedError:
         report = read(build(documents.mended_chunks(stream)))
-        report.warnings.append("characters that XML forbids were dropped")
+        report.warnings.append("text around the XML, or characters that it forbids, were dropped")
         return report
 
 

@@ -20,6 +20,10 @@ _PLACES = frozenset(
     {"host", "thread", "language", "framework", "package", "testClass", "testMethod"}
     | {"suite", "parentSuite", "subSuite", "titlePath"}
 )
+#: Labels and parameters that `historyId` can leave out, though a retry would not change them.
+_SETTINGS = frozenset(
+    {"host", "os", "platform", "browser", "device", "env", "environment", "repetition"}
+)
 
 
 def read(documents: list[Any]) -> list[Report]:
@@ -33,8 +37,14 @@ def read(documents: list[Any]) -> list[Report]:
     started_at = earliest(moment(result.get("start")) for result in documents)
     report = Report(facts=RunFacts(started_at=started_at))
     report.cases = [_case(report, result) for result in documents]
-    report.history_id = text(documents[0], "historyId")
+    report.history = (text(documents[0], "historyId"), *_setting(documents[0]))
     return [report]
+
+
+def _setting(result: Json) -> list[str]:
+    entries = (*rows(result, "labels"), *rows(result, "parameters"))
+    named = ((text(entry, "name").lower(), text(entry, "value")) for entry in entries)
+    return sorted(f"{name}={value}" for name, value in named if name in _SETTINGS)
 
 
 def _case(report: Report, result: Json) -> Case:

@@ -28,9 +28,9 @@ def read(documents: list[Any]) -> list[Report]:
     report = Report(facts=_facts(results[0]))
     for result in results:
         runner = text(result, "tool", "name").lower()
-        report.cases += [_case(report, test, runner) for test in rows(result, "tests")]
-        report.cases += [run_error(error, runner) for error in rows(result, "errors")]
-    report.expect_failures(any(whole(at(result, "summary", "failed")) for result in results))
+        cases = [_case(report, test, runner) for test in rows(result, "tests")]
+        cases += [run_error(error, runner) for error in rows(result, "errors")]
+        report.add(cases, is_said_to_fail=whole(at(result, "summary", "failed")))
     return [report]
 
 

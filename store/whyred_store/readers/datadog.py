@@ -23,7 +23,8 @@ def read(documents: list[Any]) -> list[Report]:
     for run in split(results, lambda result: (result[0].id, result[0].suite)):
         # A pass in another job is no retry.
         part_twins([(text(test, "ci", "job", "name"), [case]) for _, case, test in run])
-    reports = into_runs((facts, case) for facts, case, _ in results)
+    retries = {id(case) for _, case, test in results if text(test, "test", "is_retry") == "true"}
+    reports = into_runs(((facts, case) for facts, case, _ in results), retries)
     for report in reports:
         report.gaps += statuses.gaps
     if reports and at(documents[-1], "data") and at(documents[-1], "meta", "page", "after"):

@@ -10,12 +10,14 @@ from typing import IO, Any
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 
 from whyred_store.errors import WhyredError
+from whyred_store.readers.formats import XML_START, from_root
 from whyred_store.readers.report import MAX_DEPTH, TOO_DEEP
 from whyred_store.text import clean
 
 _CHUNK = 256 * 1024
 _REFERENCE = re.compile(r"&#(?:x([0-9a-fA-F]{1,6})|([0-9]{1,7}));")
 _JSON_START = re.compile(r"^[ \t]*+(?:\{|\[\s*+[\[\]{])", re.MULTILINE)
+_END_TAG = re.compile(r"</[\w:-]++>")
 _VISIBLE = re.compile(r"\S")
 
 
@@ -36,15 +38,22 @@ def lines(stream: IO[bytes]) -> io.TextIOWrapper:
 
 
 def mended_chunks(stream: IO[bytes]) -> Iterator[str]:
-    """The text without what XML forbids: control codes, and blank lines before the prolog."""
+    """The text without what XML forbids: control codes, and lines before and after the root."""
     with lines(stream) as source:
-        pending = source.read(_CHUNK).lstrip()
+        pending = from_root(source.read(_CHUNK))
         while pending:
             following = source.read(_CHUNK)
             # Cut after a tag or a line where possible, so that no reference is split.
             cut = max(following.find(">", 0, 4096), following.find("\n", 0, 4096)) + 1
-            yield clean(_REFERENCE.sub(_expose_forbidden, pending + following[:cut]))
+            chunk = clean(_REFERENCE.sub(_expose_forbidden, pending + following[:cut]))
             pending = following[cut:] or source.read(_CHUNK)
+            yield chunk if pending else _without_trailer(chunk)
+
+
+def _without_trailer(last: str) -> str:
+    """The start of a second report is left in, so that it is refused and not lost."""
+    end = max((tag.end() for tag in _END_TAG.finditer(last)), default=len(last))
+    return last if "<?xml" in last[end:] or re.search(XML_START, last[end:]) else last[:end]
 
 
 def _expose_forbidden(reference: re.Match[str]) -> str:
@@ -54,8 +63,12 @@ def _expose_forbidden(reference: re.Match[str]) -> str:
 
 
 def growing_tree(chunks: Iterable[str | bytes]) -> Iterator[tuple[Element, bool]]:
-    """Yield the root after each chunk, and whether it is whole. Finished parts may be removed."""
-    builder = TreeBuilder()
+    """Yield the root after each chunk, and whether it is whole. Finished parts may be removed.
+
+    The whole root's `tail` holds the document's comments, one a line.
+    """
+    comments: list[str] = []
+    builder = TreeBuilder(comment_factory=comments.append)  # type: ignore[arg-type]
     holder = builder.start("document", {})
     parser = XMLParser(target=builder)
     try:
@@ -71,6 +84,7 @@ def growing_tree(chunks: Iterable[str | bytes]) -> Iterator[tuple[Element, bool]
         parser.close()
     except (ParseError, ValueError, LookupError) as error:
         raise IllFormedError(f"its XML is cut off or damaged ({error})") from error
+    holder[0].tail = "\n".join(comments)
     yield holder[0], True
 
 

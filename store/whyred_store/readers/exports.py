@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from datetime import UTC, datetime
 from typing import Any
 
 from msgspec.structs import replace
 
-from whyred_store.readers.report import Report, by_test, fold_attempts
+from whyred_store.readers.report import Report, by_test, fold_in_turn, fold_repeats
 from whyred_store.readers.values import Json, earliest, rows
 from whyred_store.records import Case, RunFacts, split
 
@@ -24,13 +24,20 @@ def flatten(documents: list[Any], envelope: str = "") -> list[Json]:
     return found
 
 
-def into_runs(results: Iterable[tuple[RunFacts, Case]]) -> list[Report]:
-    """A report for each run, in which a test that comes again is a retry."""
+def into_runs(
+    results: Iterable[tuple[RunFacts, Case]], retries: Container[int] = ()
+) -> list[Report]:
+    """A report for each run. A pass undoes a failure only if its `id()` is among `retries`."""
+
+    def fold(twins: list[Case]) -> Case:
+        is_retry = all(case.outcome != "passed" or id(case) in retries for case in twins[1:])
+        return fold_in_turn(twins) if is_retry else fold_repeats(twins)
+
     ordered = sorted(results, key=lambda result: result[0].started_at or LONG_AGO)
     reports = []
     for run in split(ordered, lambda result: (result[0].id, result[0].suite, result[0].commit)):
         started_at = earliest(facts.started_at for facts, _ in run)
-        cases = [fold_attempts(twins) for twins in by_test([case for _, case in run])]
+        cases = [fold(twins) for twins in by_test([case for _, case in run])]
         reports.append(Report(cases, replace(run[0][0], started_at=started_at)))
     return mark_failures_only(reports)
 

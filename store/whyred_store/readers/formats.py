@@ -81,6 +81,8 @@ FORMATS = (
 EXPORTS = frozenset(each.module for each in FORMATS if each.holds_many_runs)
 #: Describes a run and holds no results, so it has no reader.
 _GITHUB = Format("github", ("head_sha run_id|workflow_id|run_attempt", "headSha databaseId"))
+_ROOTS = "|".join(root for each in FORMATS for root in each.roots)
+XML_START = rf"(?m)^[ \t]*+(?:<\?xml [^>]*+>[ \t]*+)?(<(?:{_ROOTS})[\s>])"
 _KEY = re.compile(r'"(\w{1,24})"\s{0,4}:')
 
 
@@ -111,18 +113,35 @@ def xml_root(head: str) -> str:
     return ""
 
 
-def detect(head: str) -> str:
-    """The name of the module that reads a file starting so, or nothing."""
-    start = head.lstrip()[:1]
-    if start == "<":
-        root = xml_root(head)
-        found = (f for f in FORMATS if root in f.roots and re.search(f.roots[root], head))
-        return next((each.module for each in found), "")
+def from_root(head: str) -> str:
+    """XML without the lines that a package manager or a server printed before it."""
+    head = head.lstrip()
+    found = None if head.startswith("<") else re.search(XML_START, head)
+    return head[found.start(1) :] if found else head
+
+
+def detect(head: str, *, may_be_log: bool = False) -> str:
+    """The name of the module that reads a file starting so, or nothing.
+
+    A report that went to stdout can follow other lines. In a log, it is more likely a quotation.
+    """
+    start = head.lstrip() if may_be_log else from_root(head)
+    if start.startswith("<"):
+        return _xml_format(start)
+    return _json_format(head, 2000 if may_be_log else len(head))
+
+
+def _xml_format(head: str) -> str:
+    root = xml_root(head)
+    found = (f for f in FORMATS if root in f.roots and re.search(f.roots[root], head))
+    return next((each.module for each in found), "")
+
+
+def _json_format(head: str, longest_banner: int) -> str:
     for each in FORMATS:
         if each.line and re.search(each.line, head, re.MULTILINE):
             return each.module
-    # npm and yarn print a few lines before a report that goes to stdout.
-    if start in ("{", "[") or "\n{" in head[:2000]:
+    if head.lstrip().startswith(("{", "[")) or "\n{" in head[:longest_banner]:
         keys = set(_KEY.findall(head))
         for each in (*FORMATS, _GITHUB):
             for wanted in each.keys:

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from whyred_store.readers.report import Report, fold_attempts, stand_in
+from whyred_store.readers.report import Report, by_test, fold_attempts, fold_repeats, stand_in
 from whyred_store.readers.values import Json, moment, seconds, text
 from whyred_store.records import Case, Failure, Outcome, Phase
 
@@ -43,11 +43,11 @@ def read(lines: Iterable[str]) -> list[Report]:
 class _Stream:
     def __init__(self) -> None:
         self.report = Report()
-        self.attempts: dict[tuple[str, str], list[Case]] = defaultdict(list)
+        self.results: dict[tuple[str, str], Case] = {}
         #: Output so far, by package and test. The package's own is under the test "".
         self.output: dict[tuple[str, str], list[str]] = defaultdict(list)
         self.running: dict[str, dict[str, None]] = defaultdict(dict)
-        #: Packages that have begun, with the tests that have failed in them since.
+        #: Packages that have begun, with the tests that have ended in them since.
         self.open: dict[str, list[Case]] = {}
         self.builds: dict[str, list[str]] = defaultdict(list)
         self.unbuilt: dict[str, str] = {}
@@ -90,14 +90,14 @@ class _Stream:
         case = Case(package, test, outcome, took, runner="go")
         if outcome == "failed":
             case.output = "".join(output)
-            self.open[package].append(case)
-        self.attempts[package, test].append(case)
+        self.open[package].append(case)
 
     def _end_package(self, package: str, action: str, failed_build: str = "") -> None:
         for test in list(self.running[package]):
             # Benchmarks have no end event of their own.
             self._end_test(package, test, "passed" if action == "pass" else "failed", None)
-        failed = self.open.pop(package)
+        ended = self.open.pop(package)
+        failed = [case for case in ended if case.outcome == "failed"]
         own = "".join(self.output.pop((package, ""), []))
         for case in failed:
             # Output can follow a test's end, and a panic that kills the process is the package's.
@@ -107,24 +107,34 @@ class _Stream:
             case.output, case.failures = "", (_failure(trace),)
             if place := _PLACE.search(trace):
                 case.file, case.line = place[1], int(place[2])
+        self._keep(package, ended)
         if action == "fail" and not failed:
             built = failed_build or self.unbuilt.get(package, "")
             self.unbuilt = {name: path for name, path in self.unbuilt.items() if path != built}
             log = "".join(self.builds[built]) + own
             self._add_package_failure(package, log, "load" if _UNBUILT.search(log) else "setup")
 
+    def _keep(self, package: str, ended: list[Case]) -> None:
+        """A retry runs the package again for its failed tests only. Anything else is a repeat."""
+        before = (self.results.get((package, case.name.partition("/")[0])) for case in ended)
+        is_retry = all(case and case.outcome in ("failed", "retried") for case in before)
+        fold = fold_attempts if is_retry else fold_repeats
+        for case in map(fold_repeats, by_test(ended)):
+            earlier = self.results.get((package, case.name))
+            self.results[package, case.name] = fold([earlier, case]) if earlier else case
+
     def _add_package_failure(self, package: str, log: str, phase: Phase) -> None:
         case = stand_in(package or "go test", _failure(log, phase), runner="go")
-        self.attempts[package, ""] = [case]
+        self.results[package, ""] = case
 
     def finish(self) -> Report:
         for package in list(self.open):
-            if package or any(not owner for owner, _ in self.attempts):  # test2json names none
+            if package or self.open[package]:  # test2json names none
                 self.report.gaps.append(f"the stream stops before {package or 'the run'} ends")
             self._end_package(package, "")
         for package, built in self.unbuilt.items():
             self._add_package_failure(package, "".join(self.builds[built]), "load")
-        self.report.cases = [fold_attempts(attempts) for attempts in self.attempts.values()]
+        self.report.cases = list(self.results.values())
         return self.report
 
 

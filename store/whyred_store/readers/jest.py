@@ -8,7 +8,6 @@ from typing import Any
 from whyred_store.readers.paths import location, portable
 from whyred_store.readers.report import (
     INTERRUPTED,
-    UNEXPLAINED,
     NotAReportError,
     Report,
     failure_from_text,
@@ -27,26 +26,25 @@ def read(documents: list[Any]) -> list[Report]:
     report = Report(facts=RunFacts(started_at=moment(at(documents[0], "startTime"))))
     for document in documents:
         runner = "jest" if at(document, "numRuntimeErrorTestSuites") is not None else "vitest"
-        for file in rows(document, "testResults"):
-            _add_file(report, file, runner)
+        files = rows(document, "testResults")
+        cases = [case for file in files for case in _file_cases(report, file, runner)]
+        report.add(cases, is_said_to_fail=at(document, "success") is False)
         if at(document, "wasInterrupted"):
-            report.gaps.append(INTERRUPTED)
-    if any(at(d, "success") is False for d in documents) and not report.is_red:
-        report.gaps.append(UNEXPLAINED)
+            report.add_gap(INTERRUPTED)
     return [report]
 
 
-def _add_file(report: Report, file: Json, runner: str) -> None:
+def _file_cases(report: Report, file: Json, runner: str) -> list[Case]:
     path = text(file, "name") or text(file, "testFilePath")
     name, place = portable(path), location(path)
     tests = rows(file, "assertionResults") or rows(file, "testResults")
     cases = [_case(report, test, name, place, runner) for test in tests]
-    report.cases += cases
     message = clean(text(file, "message") or text(file, "failureMessage"))
     has_failed = text(file, "status") == "failed" or at(file, "testExecError")
     if has_failed and not any(case.outcome == "failed" for case in cases):
         failure = _file_failure(message, has_tests=bool(cases))
-        report.cases.append(stand_in(name, failure, file=place, runner=runner))
+        cases.append(stand_in(name, failure, file=place, runner=runner))
+    return cases
 
 
 def _file_failure(message: str, *, has_tests: bool) -> Failure:

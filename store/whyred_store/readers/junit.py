@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -9,11 +10,23 @@ from functools import lru_cache
 from xml.etree.ElementTree import Element
 
 from whyred_store.errors import WhyredError
-from whyred_store.readers import junit_case, junit_dialects
-from whyred_store.readers.report import INTERRUPTED, MAX_DEPTH, TOO_DEEP, Report, stand_in
+from whyred_store.readers import junit_case, junit_dialects, junit_repeats
+from whyred_store.readers.report import (
+    INTERRUPTED,
+    MAX_DEPTH,
+    NOT_RUN,
+    TOO_DEEP,
+    UNEXPLAINED,
+    Report,
+    part_twins,
+    stand_in,
+)
 from whyred_store.readers.tidy import has_twins
 from whyred_store.readers.values import earliest, moment, seconds, whole
 from whyred_store.records import Case, RunFacts
+
+#: node:test gives its totals in comments, and there alone counts a parent that failed.
+_NODE_TOTAL = re.compile(r"^ (?:fail|cancelled) [1-9]\d* $", re.MULTILINE)
 
 
 @dataclass
@@ -21,8 +34,11 @@ class _Suite:
     element: Element
     path: str
     file: str
+    parent: _Suite | None
     cases: list[Case] = field(default_factory=list)
     was_stopped: bool = False
+    #: Errors that its entries list, allowed and retried ones too.
+    errors: int = 0
 
 
 def read(growing: Iterable[tuple[Element, bool]]) -> Report:
@@ -40,12 +56,16 @@ def read(growing: Iterable[tuple[Element, bool]]) -> Report:
     report.cases = [case for suite in everyone for case in suite.cases]
     report.is_distinct = not has_twins(report.cases)
     if not report.is_distinct:
-        named = [(suite.path, suite.cases) for suite in everyone]
-        report.cases = junit_dialects.settle_repeats(named, runner)
+        part_twins([(suite.path, suite.cases) for suite in everyone])
+        report.cases = junit_repeats.settle([(s.element, s.cases) for s in everyone], runner)
+    for skip in [case for case in report.cases if case.outcome == "skipped"]:
+        if junit_dialects.was_not_run(skip):
+            report.add_gap(NOT_RUN)
+        skip.failures = skip.properties = ()
     report.facts = RunFacts(started_at=earliest(_start(s.element, runner) for s in everyone))
     if any(suite.was_stopped for suite in everyone):
         report.gaps.append(INTERRUPTED)
-    _check_totals(report, list(suites))
+    _check_totals(report, everyone)
     return report
 
 
@@ -73,6 +93,8 @@ def _drain(
             if len(child) or len(child.attrib) != 3 or case.seconds is None or not case.classname:
                 junit_case.fill(case, child, depth)
                 suite.cases += junit_case.nested(child)
+                if case.outcome != "passed":
+                    suite.errors += junit_case.count_errors(child)
                 # pytest lists the test that it was stopped in with only a time, like a pass.
                 if not case.name and child.keys() == ["time"] and not len(child):
                     suite.cases.pop()
@@ -99,7 +121,7 @@ def _open(element: Element, parent: _Suite | None) -> _Suite:
     name = element.get("name", "") if element.tag.endswith("testsuite") else ""
     path = " > ".join(filter(None, (parent.path if parent else "", name)))
     file = element.get("file") or element.get("filepath") or (parent.file if parent else "")
-    return _Suite(element, path, file)
+    return _Suite(element, path, file, parent)
 
 
 def _finish(suite: _Suite, runner: str, file: str) -> None:
@@ -112,6 +134,8 @@ def _finish(suite: _Suite, runner: str, file: str) -> None:
     is_pytest, names_file = runner == "pytest", runner in ("playwright", "vitest")
     properties = junit_dialects.suite_properties(element)
     for case in suite.cases:
+        if "@" in case.name:
+            case.name = junit_dialects.without_group(case.name, runner)
         if file or variant or not is_pytest:
             case.classname = case.classname or ("" if is_pytest else suite.path)
             case.file = case.file or file or (case.classname if names_file else "")
@@ -128,10 +152,22 @@ def _start(suite: Element, runner: str) -> datetime | None:
     return moment(f"{stamp}Z" if is_bare_utc else stamp)
 
 
-def _check_totals(report: Report, suites: list[Element]) -> None:
+def _check_totals(report: Report, suites: list[_Suite]) -> None:
     """Totals are too often wrong to count by, but they do show when the entries are missing."""
-    if not report.cases and any(whole(suite.get("tests")) for suite in suites):
+    if not report.cases and any(whole(suite.element.get("tests")) for suite in suites):
         report.gaps.append("its totals count tests, but it lists none")
-    report.expect_failures(
-        any(whole(suite.get(total)) for suite in suites for total in ("failures", "errors"))
-    )
+    standing = {id(case) for case in report.cases if case.outcome == "failed"}
+    red: set[int] = set()
+    for suite in reversed(suites):  # inner suites first
+        claimed = sum(whole(suite.element.get(total)) or 0 for total in ("failures", "errors"))
+        if id(suite) in red or (standing and not standing.isdisjoint(map(id, suite.cases))):
+            red.add(id(suite.parent))
+        elif claimed > suite.errors and not report.gaps:
+            report.gaps.append(
+                f"the suite {suite.path[:200]} counts a failure that it does not list"
+                if suite.path
+                else UNEXPLAINED
+            )
+        if suite.parent:
+            suite.parent.errors += suite.errors
+    report.expect_failures(_NODE_TOTAL.search(suites[0].element.tail or ""))

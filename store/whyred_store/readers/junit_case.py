@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element
 from whyred_store.errors import WhyredError
 from whyred_store.readers.report import MAX_DEPTH, OUTCOMES, TOO_DEEP
 from whyred_store.readers.values import seconds, whole
-from whyred_store.records import Attachment, Case, Failure, Phase
+from whyred_store.records import Attachment, Case, Failure, Outcome, Phase
 
 _ATTACHMENT = re.compile(r"\[\[ATTACHMENT\|([^\]\n|]{1,1000})")
 _PROPERTY = re.compile(r"\[\[PROPERTY\|([^=\]\n]{1,100}+)=([^\]\n]{0,1000}+)\]\]")
@@ -22,32 +22,59 @@ _PHASES: tuple[tuple[str, Phase], ...] = (
     ("test teardown failure", "teardown"),
 )
 _FLAKY, _RERUN = ("flakyFailure", "flakyError"), ("rerunFailure", "rerunError")
+_ERRORS = frozenset(("failure", "error", *_FLAKY, *_RERUN))
 
 
 def fill(case: Case, element: Element, depth: int = 0) -> None:
-    """Add to a case that has its name and time what else the element holds."""
+    """Add to a case what else the element holds. A skip's reason is left as its failure."""
     get = element.get
     case.file = get("file", "")
     case.classname = case.classname or get("class", "")
     if case.seconds is None:
         case.seconds = seconds(get("duration"))
-    if status := get("status") or get("result"):
-        case.outcome = OUTCOMES.get(status.lower()) or OUTCOMES.get(get("result", ""), "passed")
+    if get("status") or get("result"):
+        case.outcome = _stated(get("status", "").lower(), get("result", "").lower())
     if not len(element) and case.outcome != "failed":
         return
     _normalise(element, depth)
     found = [child for child in element if child.tag in ("failure", "error")]
     flaky = [child for child in element if child.tag in _FLAKY]
     reruns = [child for child in element if child.tag in _RERUN]
-    if found or case.outcome == "failed":
+    skip = element.find("skipped")
+    if skip is not None and skip.get("type") == "todo" and element.find("error") is None:
+        case.outcome = "skipped"  # node:test lists the failure that it allows
+    elif found or reruns or case.outcome == "failed":
         case.outcome = "failed"
-    elif element.find("skipped") is not None or _is_expected_failure(element):
+    elif skip is not None:
+        case.outcome, case.failures = "skipped", (failure(skip),)
+        case.properties = properties(element)
+        if _could_not_start(element, skip):
+            case.outcome, found = "failed", [skip]
+    elif _is_expected_failure(element):
         case.outcome = "skipped"
-    elif flaky or reruns or get("flaky") == "true":
+    elif flaky or get("flaky") == "true":
         case.outcome = "retried"
     if case.outcome in ("failed", "retried"):
         case.attempts = 1 + len(flaky) + len(reruns)
         _add_details(case, element, [*found, *flaky, *reruns])
+
+
+def _stated(status: str, result: str) -> Outcome:
+    if result in ("interrupted", "cancelled") or OUTCOMES.get(result) == "failed":
+        return "failed"
+    return OUTCOMES.get(status) or OUTCOMES.get(result, "passed")
+
+
+def _could_not_start(element: Element, skip: Element) -> bool:
+    """CTest fails the run for every test that it did not run, unless the test asked for that."""
+    is_ctest = element.get("status") == "notrun" and "result" not in element.attrib
+    reason = skip.get("message", "")
+    return is_ctest and bool(reason) and not reason.startswith(("SKIP_", "Disabled"))
+
+
+def count_errors(element: Element) -> int:
+    """The most that an entry can have added to its suite's totals of failures and errors."""
+    return sum(child.tag in _ERRORS for child in element.iter()) or "flaky" in element.attrib
 
 
 def nested(element: Element) -> list[Case]:

@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element
 from msgspec.structs import replace
 
 from whyred_store.readers import junit_case
-from whyred_store.readers.report import by_test, fold_attempts, hook_phase, part_twins
+from whyred_store.readers.report import hook_phase
 from whyred_store.records import Case, Failure
 
 _ROOT_NAMES = {
@@ -30,6 +30,7 @@ _JVM_FRAME = re.compile(r"\.(?:java|kt|scala|groovy):\d+\)")
 _KEPT_PROPERTY = re.compile(
     r"(?i)(?:tags?|severity|owasp|cwe|seed|browser|category|flaky|quarantined?|security)$"
 )
+_XDIST_GROUP = re.compile(r"(\w++(?:\[.*\])?)@[^\[\]]++")
 _SAYS_NOTHING = re.compile(r"(?i)(?:failed|failure|error|exited with error code \d+)?")
 
 
@@ -46,7 +47,8 @@ def runner_of(suites: Sequence[Element], everyone: Sequence[Case]) -> str:
         return "playwright"
     if sample and all(_GO_TEST.match(c.name) and "/" in c.classname for c in sample):
         return "go"
-    traces = [failure.trace for case in everyone for failure in case.failures][:20]
+    red = (case for case in everyone if case.failures and case.outcome != "skipped")
+    traces = [failure.trace for case in red for failure in case.failures][:20]
     if any(map(_JVM_FRAME.search, traces)) and all(_JVM_CLASS.match(c.classname) for c in sample):
         return "junit"
     if any("\nE   " in trace and ".py:" in trace for trace in traces):
@@ -76,43 +78,15 @@ def explain(case: Case, suite: Element, *, is_alone: bool) -> None:
     case.failures = (replace(first, phase=first.phase or phase), *others)
 
 
-def settle_repeats(suites: Sequence[tuple[str, list[Case]]], runner: str) -> list[Case]:
-    """Fold entries that are attempts of one test, and part those of different suites."""
-    cases = part_twins(suites)
-    if runner == "pytest":
-        return [case for _, own in suites for case in _pytest_results(own)]
-    return [case for twins in by_test(cases) for case in _fold_if_retried(twins, runner)]
+def without_group(name: str, runner: str) -> str:
+    """pytest-xdist before 3.9 appends `@group` to a name, which then selects no test."""
+    # With a renamed suite, pytest is recognised only on the nights when something fails.
+    is_pytest = runner == "pytest" or (not runner and name.startswith("test_"))
+    found = _XDIST_GROUP.fullmatch(name) if is_pytest else None
+    return found[1] if found else name
 
 
-def _fold_if_retried(twins: list[Case], runner: str) -> list[Case]:
-    """Only runners that are known to repeat an entry for a retry may turn a failure green."""
-    *earlier, last = twins
-    # jest-junit lists a file that did not load twice, as an error and as a failure.
-    if all(case.failures and case.failures[0].phase == "load" for case in twins):
-        twins[0].failures = tuple(failure for case in twins for failure in case.failures)
-        return twins[:1]
-    # Gradle names the rows of every parameterised method `[1] ...`.
-    is_jvm_retry = runner == "junit" and not last.name.startswith("[")
-    if (runner == "go" or is_jvm_retry) and {case.outcome for case in earlier} == {"failed"}:
-        return [fold_attempts(twins)]
-    return twins
-
-
-def _pytest_results(cases: list[Case]) -> list[Case]:
-    """pytest-rerunfailures writes a failed attempt as an empty entry, which looks like a pass."""
-    tests = by_test(cases)
-    # `--dist each` and `--keep-duplicates` repeat every test, and retry none.
-    is_repeated = len(tests) > 2 and all(len(twins) > 1 for twins in tests)
-    results = []
-    for twins in tests:
-        final = twins[-1]
-        failed = [case for case in twins if case.outcome == "failed"]
-        is_retried = len(twins) > 1 and final.outcome == "passed" and not is_repeated
-        if failed:
-            final = failed[0]
-            final.failures = tuple(failure for case in failed for failure in case.failures)
-            final.attempts = len(twins) - len(failed) + 1
-        if is_retried:
-            final.outcome, final.attempts, final.runner = "retried", len(twins), "pytest"
-        results.append(final)
-    return results
+def was_not_run(skip: Case) -> bool:
+    """Playwright annotates each skip that a test asked for. The others it never reached."""
+    is_asked_for = any(name in ("skip", "fixme") for name, _ in skip.properties)
+    return skip.runner == "playwright" and bool(skip.failures) and not is_asked_for

@@ -22,8 +22,8 @@ def read(documents: list[Any]) -> list[Report]:
             continue  # mochawesome found no test
         is_nested = at(document, "results") is not None
         entries = _nested(rows(document, "results"), "") if is_nested else _flat(document)
-        report.cases += [_case(*entry) for entry in entries]
-    report.expect_failures(any(whole(at(d, "stats", "failures")) for d in documents))
+        cases = [_case(*entry) for entry in entries]
+        report.add(cases, is_said_to_fail=whole(at(document, "stats", "failures")))
     return [report]
 
 

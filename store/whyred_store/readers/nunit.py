@@ -18,7 +18,8 @@ def read(root: Element) -> Report:
     start = root.get("start-time") or f"{root.get('date', '')} {root.get('time', '')}"
     report = Report(facts=RunFacts(started_at=moment(start)))
     _walk(report, root, (), None)
-    report.expect_failures(any(whole(root.get(key)) for key in ("failed", "failures", "errors")))
+    totals = (whole(root.get(key)) for key in ("failed", "failures", "errors", "invalid"))
+    report.expect_failures(any(totals) or root.get("result", "").startswith("Failed"))
     return report
 
 
@@ -73,7 +74,7 @@ def _names(test: Element) -> tuple[str, str]:
 
 def _outcome(report: Report, test: Element) -> Outcome:
     result = test.get("result", "").partition("(")[0].partition(":")[0]
-    if result == "Cancelled":
+    if result == "Cancelled" or test.get("label") in ("Cancelled", "Invalid"):
         return "failed"
     if result:
         return report.outcome(result)

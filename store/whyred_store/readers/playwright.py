@@ -7,6 +7,7 @@ from typing import Any
 from whyred_store.readers.paths import portable
 from whyred_store.readers.report import (
     INTERRUPTED,
+    NOT_RUN,
     NotAReportError,
     Report,
     failure_from_parts,
@@ -37,7 +38,7 @@ def read(documents: list[Any]) -> list[Report]:
         for suite in rows(document, "suites"):
             _add_suite(report, suite, text(suite, "file") or text(suite, "title"), ())
         report.cases += [_run_error(error) for error in rows(document, "errors")]
-    report.gaps = list(dict.fromkeys(report.gaps))
+    report.expect_failures(any(whole(at(d, "stats", "unexpected")) for d in documents))
     return [report]
 
 
@@ -67,7 +68,9 @@ def _case(report: Report, spec: Json, test: Json, file: str, name: str) -> Case:
     if outcome == "passed" and text(test, "expectedStatus") == "failed":
         outcome = "skipped"
     if any(text(result, "status") == "interrupted" for result in results):
-        report.gaps.append(INTERRUPTED)
+        report.add_gap(INTERRUPTED)
+    elif status == "skipped" and text(test, "expectedStatus") in ("passed", "failed"):
+        report.add_gap(NOT_RUN)
     duration = seconds(results[-1].get("duration"), 1000) if results else None
     case = Case(file, name, outcome, duration, text(test, "projectName"), file)
     if outcome in ("failed", "retried"):

@@ -16,6 +16,7 @@ MAX_DEPTH = 200
 TOO_DEEP = f"it is nested more than {MAX_DEPTH} levels deep"
 INTERRUPTED = "the run was interrupted"
 UNEXPLAINED = "it says that the run failed, but lists no failed test"
+NOT_RUN = "some tests were neither run nor meant to be skipped"
 QUARANTINED = ("quarantined", "true")
 
 _WORDS: dict[Outcome, str] = {
@@ -27,6 +28,7 @@ _WORDS: dict[Outcome, str] = {
     "xfail xfailed excluded explicit suppressed",
 }
 OUTCOMES = {word: outcome for outcome, words in _WORDS.items() for word in words.split()}
+_SEVERITY = {"skipped": 0, "passed": 1, "retried": 2, "failed": 3}
 _ERROR_TYPE = re.compile(r"[\w.$+`]{0,200}(?:Error|Exception|Failure)(?= ?:| \[|$)")
 _HOOKS: tuple[tuple[re.Pattern[str], Phase], ...] = (
     (re.compile(r"\[build failed\]|Test suite failed to run|^initializationError$"), "load"),
@@ -50,29 +52,33 @@ class Report(Struct):
     warnings: list[str] = field(default_factory=list)
     #: The reader has found no test listed twice.
     is_distinct: bool = False
-    #: Allure's `historyId`: files that share it are attempts at one test.
-    history_id: str = ""
+    #: Allure's `historyId` and where the test ran. Only files that share it can be attempts.
+    history: tuple[str, ...] = ()
 
     def outcome(self, word: str) -> Outcome:
         """Read a status. One that says nothing definite is no pass, and leaves a gap."""
         if known := OUTCOMES.get(word.strip().lower()):
             return known
-        gap = f"a test has the result {word[:40]!r}, so it counts as skipped"
+        self.add_gap(f"a test has the result {word[:40]!r}, so it counts as skipped")
+        return "skipped"
+
+    def add_gap(self, gap: str) -> None:
         if gap not in self.gaps[-10:]:
             self.gaps.append(gap)
-        return "skipped"
 
     @property
     def is_red(self) -> bool:
         return any(case.outcome == "failed" for case in self.cases)
 
+    def add(self, cases: list[Case], *, is_said_to_fail: object) -> None:
+        """Take the entries under one summary. If that is red, one of them must be."""
+        self.cases += cases
+        if is_said_to_fail and not any(case.outcome == "failed" for case in cases):
+            self.add_gap(UNEXPLAINED)
+
     def expect_failures(self, claimed: object) -> None:
         """Note a gap if the file's own summary is red while none of its entries is."""
-        if (
-            claimed
-            and not self.gaps
-            and all(c.outcome in ("passed", "skipped") for c in self.cases)
-        ):
+        if claimed and not self.gaps and not self.is_red:
             self.gaps.append(UNEXPLAINED)
 
 
@@ -118,6 +124,17 @@ def fold_attempts(attempts: Sequence[Case]) -> Case:
         final.output = bad[0].output
         final.properties = final.properties or bad[0].properties
     return final
+
+
+def fold_repeats(repeats: Sequence[Case]) -> Case:
+    """One result where none is a retry of another, so that the worst stands."""
+    return max(repeats, key=lambda case: _SEVERITY[case.outcome]) if repeats[1:] else repeats[0]
+
+
+def fold_in_turn(results: Sequence[Case]) -> Case:
+    """For formats that list a retry as one more result. Nothing is retried after a pass."""
+    is_repeated = any(case.outcome == "passed" for case in results[:-1])
+    return fold_repeats(results) if is_repeated else fold_attempts(results)
 
 
 def hook_phase(name: str) -> Phase:

@@ -23,8 +23,8 @@ def read(root: Element) -> Report:
             cases.append(stand_in(error.get("name") or path.name, failure, runner="dotnet"))
         # One assembly built for several frameworks lies in a folder named after each.
         groups.append((path.parent.name, cases))
+        report.add(cases, is_said_to_fail=any(whole(assembly.get(k)) for k in ("failed", "errors")))
     report.cases = part_twins(groups)
-    report.expect_failures(any(whole(a.get(k)) for a in assemblies for k in ("failed", "errors")))
     return report
 
 
