@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import IO, TYPE_CHECKING
 
 from whyred_store.errors import WhyredError
@@ -30,6 +30,10 @@ class File:
     def __str__(self) -> str:
         return clean("/".join((str(self.path), *self.members)))
 
+    @property
+    def name(self) -> str:
+        return PureWindowsPath(self.members[-1]).name if self.members else self.path.name
+
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """Open it. Whatever goes wrong with the disk or the zip becomes a `WhyredError`."""
@@ -39,6 +43,15 @@ class File:
     def head(self, size: int = HEAD_BYTES) -> str:
         with self.open() as stream:
             return decode(stream.read(size))
+
+    def beside(self, name: str) -> File | None:
+        """The file of that name in the same folder, if there is one. A link is not followed."""
+        if not self.members:
+            path = self.path.with_name(name)
+            return File(path) if path.is_file() and not path.is_symlink() else None
+        member = self.members[-1].removesuffix(self.name) + name
+        is_there = member in archive(self.path, self.members[:-1]).NameToInfo
+        return File(self.path, (*self.members[:-1], member)) if is_there else None
 
     def _open(self) -> IO[bytes]:
         if not self.members:
