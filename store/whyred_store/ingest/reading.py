@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from msgspec.structs import replace
 
 from whyred_store.errors import WhyredError
-from whyred_store.ingest import names
+from whyred_store.ingest import bazel, names
 from whyred_store.ingest.attachments import load_attachments
 from whyred_store.ingest.facts import cleaned
 from whyred_store.ingest.files import archive
@@ -91,6 +91,7 @@ class _RunReader:
                 return
             stream.seek(0)
             (report,) = parse(stream)
+        bazel.add_ending(report, part.file)
         load_attachments(report.cases, part.file)
         self._add(part, report, tuple(dict.fromkeys((own, bare))))
 
