@@ -80,7 +80,7 @@ class Git:
             *arguments, with_extended_output=True, with_exceptions=False, stdout_as_string=False
         )
         if status:
-            raise GitError(complaint.partition("\n")[0])
+            raise GitError(complaint)
         return decode(output)
 
     def ask(self, command: str, *arguments: str) -> str:

@@ -13,7 +13,7 @@ from msgspec import json, structs
 from whyred_store.log.database import among
 from whyred_store.log.schema import ORIGIN, BatchRow, Event, FailureRow, Packed
 from whyred_store.log.snapshot import Snapshot
-from whyred_store.records import Attachment, Outcome, TestId
+from whyred_store.records import OUTCOMES, Attachment, Outcome, TestId
 from whyred_store.runs import Run, assemble
 
 _BATCH = json.Decoder(BatchRow)
@@ -155,16 +155,39 @@ class History:
         )
         return [(TestId(classname, name, variant), file) for classname, name, variant, file in rows]
 
-    def vanished(self, earlier: Run, later: Run) -> list[TestId]:
-        """The tests that one run reported and another did not."""
-        then, now = ([row.batch for row in run.batches] for run in (earlier, later))
+    def outcomes(self, run: Run) -> dict[int, Outcome]:
+        """How each test did in a run. Of two results, the worse stands."""
+        batches = [row.batch for row in run.batches]
         rows = self.snapshot.query(
-            f"""SELECT DISTINCT classname, name, variant FROM $tests WHERE test IN (
-                    SELECT test FROM $results WHERE {among("batch", then)}
-                    EXCEPT SELECT test FROM $results WHERE {among("batch", now)})""",
+            f"SELECT outcome, list(test) FROM $results WHERE {among('batch', batches)} GROUP BY 1",
+            within=batches,
+        )
+        by_gravity = sorted(rows, key=lambda row: OUTCOMES.index(row[0]))
+        return {test: outcome for outcome, tests in by_gravity for test in tests}
+
+    def not_run(self, earlier: Iterable[Run], run: Run) -> dict[int, list[Run]]:
+        """The tests that a run skipped or lacks, with those of the earlier runs that ran them."""
+        then = [row.batch for each in earlier for row in each.batches]
+        now = [row.batch for row in run.batches]
+        rows = self.snapshot.query(
+            f"""SELECT test, list(batch) FROM $results
+                WHERE {among("batch", then + now)} AND outcome != 'skipped'
+                GROUP BY test HAVING NOT bool_or({among("batch", now)})""",
             within=then + now,
         )
-        return [TestId(*row) for row in rows]
+        return {test: list(map(self.run_of, batches)) for test, batches in rows}
+
+    def names(self, tests: Collection[int], runs: Iterable[Run]) -> dict[int, tuple[TestId, str]]:
+        """Each of these runs' tests, with its file."""
+        rows = self.snapshot.query(
+            f"SELECT test, file, classname, name, variant FROM $tests WHERE {among('test', tests)}",
+            within={row.batch for run in runs for row in run.batches},
+        )
+        return {test: (TestId(*names), file) for test, file, *names in rows}
+
+    def vanished(self, earlier: Run, later: Run) -> list[TestId]:
+        """The tests that one run ran and another did not."""
+        return [test for test, _ in self.names(self.not_run([earlier], later), [earlier]).values()]
 
     def events(self) -> list[Event]:
         """Oldest first."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable
-from datetime import datetime
+from datetime import datetime, timedelta
 from hashlib import blake2b
 from operator import attrgetter
 from typing import Literal, TypeVar
@@ -12,12 +12,16 @@ from msgspec import Struct
 
 #: `retried` failed at first and passed on a retry within the run. It counts as passed.
 Outcome = Literal["passed", "failed", "skipped", "retried"]
+#: The mildest first.
+OUTCOMES: tuple[Outcome, ...] = ("skipped", "passed", "retried", "failed")
 #: Where the report says the failure arose. `load` is an import, collection or build error.
 Phase = Literal["", "setup", "teardown", "load"]
 #: Only a `full` run says how the whole suite stands. `failures-only` exports omit the passes.
 Scope = Literal["full", "suspects", "verify", "failures-only"]
 #: The runner of a run that the collector made outside CI.
 LOCAL = "local"
+#: A little less than from one night to the next.
+ONE_NIGHT = timedelta(hours=20)
 #: How `RunFacts.tree` starts when the tree changed under the run. Such a run proves nothing.
 CHANGED_TREE = "changed-"
 
@@ -153,6 +157,8 @@ class Origin(Struct, frozen=True, kw_only=True, omit_defaults=True):
     shards: tuple[str, ...] = ()
     #: Higher for a later try of the same job and shards.
     retry: int | None = None
+    #: When the newest report was written, if all are far older than the run.
+    written_at: datetime | None = None
     #: Shared by the runs of one `collect`.
     session: str = ""
 

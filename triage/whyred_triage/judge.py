@@ -6,7 +6,6 @@ import shlex
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
 from functools import cached_property, partial
 
 from msgspec import structs
@@ -22,7 +21,7 @@ from whyred_triage.evidence.former_ids import is_whole_file
 from whyred_triage.evidence.gather import Gatherer
 from whyred_triage.evidence.model import Evidence
 from whyred_triage.judgement import LANES, Judgement, Problem, RuleResult, Triage, Verdict
-from whyred_triage.lineage import Lineage, default_branch, is_local, trace_lineage
+from whyred_triage.lineage import Lineage, default_branch, is_ahead, is_local, trace_lineage
 from whyred_triage.places import Places
 from whyred_triage.problems import find_causes, form_problems, rank_suspects
 from whyred_triage.rules import apply_rules
@@ -33,7 +32,6 @@ from whyred_triage.signals import signals, sparkline
 from whyred_triage.wording import count, short
 
 _MOST_SUSPECTS = 10
-_SHARP_DROP = 0.8
 
 
 @dataclass(frozen=True)
@@ -44,6 +42,10 @@ class Judge:
     settings: Settings
     #: Told each step by name.
     on_step: Callable[[str], None]
+
+    def __post_init__(self) -> None:
+        merges = (run for run in self.history.runs if run.head != run.commit)
+        self.checkout.stand_ins |= {run.commit: run.head for run in merges}
 
     @cached_property
     def default_branch(self) -> str:
@@ -56,10 +58,13 @@ class Judge:
     def _gatherer(self) -> Gatherer:
         return Gatherer(self.history, self.checkout, self.settings)
 
+    def lineage(self, run: Run, *, hindsight: bool) -> Lineage:
+        return trace_lineage(run, self.history.runs, self.default_branch, hindsight=hindsight)
+
     def judge(self, run: Run, *, hindsight: bool) -> Triage:
         """With `hindsight`, later re-runs of the run's commit count."""
         self.on_step(f"Judging run {run.label}")
-        lineage = trace_lineage(run, self.history.runs, self.default_branch, hindsight=hindsight)
+        lineage = self.lineage(run, hindsight=hindsight)
         cases = self.history.failures(run)
         failed = {case.key: case for case in cases if case.outcome == "failed"}
         evidence = self._gatherer.gather(lineage, list(failed.values())) if failed else []
@@ -149,20 +154,15 @@ class Judge:
         return replace(problem, touched_since=self.checkout.touched_after(run.commit, files))
 
     def _warnings(self, lineage: Lineage, cases: Sequence[FailureRow]) -> list[str]:
-        run, previous, checkout = lineage.run, lineage.previous, self.checkout
-        warnings = list(run.gaps)
+        run, checkout = lineage.run, self.checkout
+        warnings = list(run.own_gaps)
         if len(cases) < run.failed:
             warnings.append(f"{count(run.failed - len(cases), 'failure')} could not be read.")
         if run.coverage == "failures-only":
             warnings.append(
                 "This export lists only failures, so it is no history. Import full reports too."
             )
-        elif previous and _shrank(previous, run) and not any(map(_did_not_load, cases)):
-            warnings.append(
-                f"This run has {count(run.total, 'test')}, and run {previous.label} had "
-                f"{previous.total:,}. Check that every shard's report is here."
-            )
-        if run.started_at > datetime.now(UTC) + timedelta(days=1):
+        if is_ahead(run):
             warnings.append(f"Run {run.label} is dated {run.started_at:%Y-%m-%d}, in the future.")
         imported = [other for other in lineage.line if not is_local(other)]
         if is_local(run) and imported:
@@ -173,22 +173,15 @@ class Judge:
             )
         if run.failed and checkout.problem:
             warnings.append(checkout.problem)
-        elif run.failed and run.commit and not checkout.resolve(run.commit):
+        elif run.failed and run.commit and not checkout.has(run.commit):
+            read = "its working tree was"
+            if checkout.resolve(run.commit):
+                read = f"the head of that merge, {short(run.head)}, was"
             warnings.append(
-                f"Commit {short(run.commit)} is not in {checkout.root}, so its working tree was "
-                "read instead. Run `git fetch`, or name the right checkout with --repo."
+                f"Commit {short(run.commit)} is not in {checkout.root}, so {read} read instead. "
+                "Run `git fetch`, or name the right checkout with --repo."
             )
         return warnings + checkout.warnings
-
-
-def _did_not_load(case: FailureRow) -> bool:
-    return any(failure.phase == "load" for failure in case.failures)
-
-
-def _shrank(previous: Run, run: Run) -> bool:
-    legs, earlier_legs = ({row.variant for row in each.batches} for each in (run, previous))
-    comparable = run.coverage == "full" and (legs <= earlier_legs or "" in legs)
-    return comparable and run.total < _SHARP_DROP * previous.total
 
 
 def _remarks(evidence: Evidence, verdict: Verdict) -> list[str]:

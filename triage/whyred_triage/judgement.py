@@ -282,6 +282,18 @@ class Triage:
     #: These count as passed.
     passed_on_retry: tuple[FailureRow, ...]
     warnings: tuple[str, ...]
+    #: What a green run rests on; empty for any other.
+    assurance: str = ""
+    #: The other runs that stand for its branch, if it was chosen for one.
+    beside: tuple[Triage, ...] = ()
+
+    @property
+    def triggers(self) -> set[str]:
+        """What `--fail-on` can match, here or in a run beside it."""
+        # Results that never arrived may hide anything, and somebody has to look.
+        found = set() if self.run.complete else {"incomplete", "needs-you"}
+        found |= {name for problem in self.problems for name in (problem.verdict, problem.lane)}
+        return found.union(*(other.triggers for other in self.beside))
 
     @property
     def failures(self) -> tuple[Judgement, ...]:

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime, timedelta
 
 from msgspec import Struct
 
 from whyred_store.errors import WhyredError
 from whyred_store.git import USUAL_DEFAULT_BRANCHES
+from whyred_store.records import split
+from whyred_store.refs import QUEUE
 from whyred_store.runs import Run
 from whyred_triage.wording import some
 
@@ -47,6 +50,8 @@ def trace_lineage(run: Run, runs: Sequence[Run], default: str, *, hindsight: boo
     before = [other for other in runs[:position] if _comparable(other, run)]
     branch = run.branch or default
     own = [other for other in before if (other.branch or default) == branch]
+    if branch.startswith(QUEUE):  # its entries hold different pull requests
+        own = [other for other in own if other.code == run.code]
     if branch != default:
         # Never interleaved: the default branch's greens do not end a streak on this one.
         own = [other for other in before if (other.branch or default) == default] + own
@@ -58,7 +63,7 @@ def trace_lineage(run: Run, runs: Sequence[Run], default: str, *, hindsight: boo
     ordered = in_code_order(own, own)
     line = ordered[: ordered.index(run) + 1]  # newer code is no past of a late re-run
     after = runs[position + 1 :] if hindsight else ()
-    later = [other for other in after if other.code == run.code and _comparable(other, run)]
+    later = [r for r in after if r.code == run.code and _comparable(r, run) and not is_ahead(r)]
     in_line, repeats = set(line), Counter(other.code for other in (*before, run))
     side = [r for r in before if r not in in_line and (r.retried or repeats[r.code] > 1)]
     return Lineage(run, line, later, side[-_MOST_SIDE_RUNS:])
@@ -67,6 +72,11 @@ def trace_lineage(run: Run, runs: Sequence[Run], default: str, *, hindsight: boo
 def is_local(run: Run) -> bool:
     """Whether the collector made it outside CI."""
     return run.batches[0].is_local
+
+
+def is_ahead(run: Run, by: timedelta = timedelta(hours=1)) -> bool:
+    """Whether it is dated in the future, so that its place among the runs is not known."""
+    return run.started_at > datetime.now(UTC) + by
 
 
 def _comparable(other: Run, run: Run) -> bool:
@@ -89,44 +99,7 @@ def runs_of(runs: Iterable[Run], default: str, suite: str | None, branch: str | 
     return [r for r in runs if suite in (None, r.suite) and branch in (None, r.branch or default)]
 
 
-def choose_run(
-    runs: Sequence[Run],
-    offered: Sequence[Run],
-    default: str,
-    *,
-    run_id: str | None = None,
-    suite: str | None = None,
-    branch: str | None = None,
-) -> Run:
-    """The run asked for; else the newest offered; else the default branch's newest full run."""
-    fitting = runs_of(runs if run_id or not offered else offered, default, suite, branch)
-    if run_id:
-        return _by_id(fitting, run_id)
-    if not fitting:
-        suites = sorted({run.suite for run in runs if run.suite})
-        branches = sorted({run.branch for run in runs if run.branch})
-        raise WhyredError(
-            f"No run fits that --suite and --branch. Suites: {some(suites, 8) or 'none named'}. "
-            f"Branches: {some(branches, 8) or 'none named'}. `whyred runs` lists every run."
-        )
-    return fitting[-1] if offered else _standing_run(fitting, default)
-
-
-def _standing_run(runs: list[Run], default: str) -> Run:
-    """The run that best says how the default branch stands."""
-    whole = [run for run in runs if run.coverage in ("full", "failures-only")] or runs
-    trunk = [run for run in whole if (run.branch or default) == default] or whole
-    clean = [run for run in trunk if not run.tree and (run.total or not is_local(run))] or trunk
-    # A second attempt at last week's job does not say how the branch stands.
-    seen: set[tuple[str, str]] = set()
-    for run in clean:
-        if run.attempt == 1 or run.code not in seen:
-            head = run.code
-        seen.add(run.code)
-    return [run for run in clean if run.code == head][-1]
-
-
-def _by_id(runs: Sequence[Run], run_id: str) -> Run:
+def find_run(runs: Sequence[Run], run_id: str) -> Run:
     exact = [run for run in runs if run.label == run_id]
     found = exact or [run for run in runs if run_id in (run.id, f"{run.id}#{run.attempt}")]
     if not found:
@@ -134,3 +107,12 @@ def _by_id(runs: Sequence[Run], run_id: str) -> Run:
         hint = f" The newest are {newest}." if newest else ""
         raise WhyredError(f"No run has the id {run_id!r}.{hint} `whyred runs` lists them all.")
     return found[-1]
+
+
+def fewer_tests(runs: Sequence[Run]) -> set[Run]:
+    """For lists of runs: those that ran fewer tests than the one before. Judging tells why."""
+    shrunk = set()
+    for series in split(runs, lambda run: (run.suite, run.branch, run.legs, run.coverage)):
+        sizes = [run.failed + run.passed for run in series]
+        shrunk |= {run for at, run in enumerate(series) if at and sizes[at] < sizes[at - 1]}
+    return shrunk

@@ -16,7 +16,7 @@ from whyred_store.history import History
 from whyred_store.records import RunFacts
 from whyred_store.runs import Run
 from whyred_triage.judgement import Triage
-from whyred_triage.lineage import choose_run, runs_of
+from whyred_triage.lineage import find_run, runs_of
 from whyred_triage.places import find_places
 from whyred_triage.wording import some
 
@@ -103,20 +103,27 @@ class Workspace:
     def classify(
         self, run: str | None = None, *, suite: str | None = None, branch: str | None = None
     ) -> Triage:
-        """Judge a run: by default the newest among the paths, else the default branch's newest."""
+        """Judge a run: by default the one that stands for the paths, else the default branch."""
         if not self.history.runs:
             raise NoRunsError(
                 "\n".join([*self.warnings, f"No runs in {self.places.store}. {HOW_TO_START}"])
             )
-        chosen = choose_run(
-            self.history.runs,
-            self._offered,
-            self._judge.default_branch,
-            run_id=run,
-            suite=suite,
-            branch=branch,
-        )
-        return self.judge(chosen, hindsight=run is not None)
+        from whyred_triage.gate import judge_branch
+
+        runs = self.history.runs
+        among = runs if run or not self._offered else self._offered
+        fitting = runs_of(among, self._judge.default_branch, suite, branch)
+        if run:
+            return self.judge(find_run(fitting, run), hindsight=True)
+        if not fitting:
+            suites = sorted({each.suite for each in runs if each.suite})
+            branches = sorted({each.branch for each in runs if each.branch})
+            raise WhyredError(
+                f"No run fits that --suite and --branch. Suites: {some(suites, 8) or 'none named'}. "
+                f"Branches: {some(branches, 8) or 'none named'}. `whyred runs` lists every run."
+            )
+        offered, one_leg = bool(self._offered), bool(self._options.facts.variant)
+        return self._told(judge_branch(self._judge, fitting, offered=offered, one_leg=one_leg))
 
     def replay(self, *, suite: str | None = None, branch: str | None = None) -> Iterator[Triage]:
         """Judge every run, oldest first, each on what was known that day."""
@@ -146,7 +153,12 @@ class Workspace:
 
     def judge(self, run: Run, *, hindsight: bool) -> Triage:
         """With `hindsight`, later re-runs of the run's commit count."""
-        triage = self._judge.judge(run, hindsight=hindsight)
+        from whyred_triage.gate import judge_run
+
+        one_leg = bool(self._options.facts.variant)
+        return self._told(judge_run(self._judge, run, hindsight=hindsight, one_leg=one_leg))
+
+    def _told(self, triage: Triage) -> Triage:
         # A gap repeats the start of the warning that was given as its report was read.
         told = self.warnings
         news = [text for text in triage.warnings if not any(t.startswith(text) for t in told)]
@@ -177,7 +189,9 @@ class Workspace:
             for name in ("suite", "branch"):
                 if len(bare) > 1 and any(getattr(each, name) for each in stated):
                     facts = structs.replace(facts, **{name: ""})
-        return plan(paths, facts, environ=options.environ, group=options.group)
+        return plan(
+            paths, facts, environ=options.environ, checkout=self.places.repo, group=options.group
+        )
 
     def _lay_over(self, plan: Plan, absent: list[Path]) -> None:
         from whyred_store.loading import load

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -13,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from whyred_store import refs
 from whyred_store.errors import WhyredError
 
 if TYPE_CHECKING:
@@ -34,6 +34,7 @@ _FACTS: dict[str, tuple[str, Any, str]] = {
     "variant": ("variant", str, "The matrix leg: OS, browser, project."),
     "started-at": ("started_at", str, "When it started, such as 2026-11-26T02:00Z."),
     "shards": ("shards", click.IntRange(1, 1_000_000), "How many shards should report."),
+    "shard": ("shard", str, "Which of them this is, so that none counts twice."),
     "url": ("url", str, "The run's CI page."),
     "os": ("os", str, "The runner's operating system."),
     "runner": ("runner", str, "The runner's name or kind."),
@@ -62,7 +63,8 @@ class Inputs:
 
     @property
     def branch(self) -> str | None:
-        return self.stated.get("branch")
+        branch = self.stated.get("branch")
+        return branch and (refs.branch_name(branch) or branch)
 
     def places(self) -> Places:
         from whyred_triage.places import find_places
@@ -77,7 +79,7 @@ class Inputs:
         from whyred_store.ingest.facts import from_flags
 
         commit = self.stated.get("commit", "").strip()
-        if re.fullmatch(r"[0-9a-fA-F]*", commit):
+        if not commit or refs.sha(commit):
             return from_flags(self.stated)
         return from_flags(self.stated | {"commit": self._resolve(commit)})
 

@@ -12,6 +12,7 @@ _MOST_TESTS = 8
 
 def run_table(triage: Triage) -> str:
     lines = [f"{triage.run.status}  {headline(triage)}", run_line(triage.run)]
+    lines += filter(None, [triage.assurance])
     for lane in LANES:
         numbered = [(n, p) for n, p in enumerate(triage.problems, 1) if p.lane == lane]
         if numbered:
@@ -36,6 +37,7 @@ def verdict_table(judgement: Judgement) -> str:
     verdict = ", ".join(filter(None, [judgement.refusal or judgement.verdict, *about]))
     rows = [
         ("Verdict", f"{verdict}; lane {judgement.lane}"),
+        ("Lane", judgement.routing.fact),
         ("Why", judgement.why),
         ("Error", judgement.diagnosis.headline or "no log"),
         *(("Caveat", caveat) for caveat in judgement.caveats),

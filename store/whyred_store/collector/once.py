@@ -21,7 +21,16 @@ from whyred_store.collector.reports import Reports, Results, read_results
 from whyred_store.collector.tree import Tree, read_tree
 from whyred_store.ingest.ci import ci_facts
 from whyred_store.ingest.facts import cleaned
-from whyred_store.records import CHANGED_TREE, LOCAL, Batch, Environment, RunFacts, digest, overlay
+from whyred_store.records import (
+    CHANGED_TREE,
+    LOCAL,
+    Batch,
+    Environment,
+    Origin,
+    RunFacts,
+    digest,
+    overlay,
+)
 from whyred_store.text import clean
 
 _UNKNOWN = RunFacts()
@@ -83,7 +92,7 @@ def run_once(
             results = read_results(fresh, facts)
         after = read_tree(folder, {*stores, *files.states()}).without(fresh)
     before = before.without(fresh)
-    facts = _facts(facts, before, started_at)
+    facts = _facts(facts, before, started_at, folder)
     rewritten = before.rewritten(after)
     changed = before.differences(after) or sorted(rewritten.difference(regenerated))
     gaps = _ending(command, exit_code, seconds, results)
@@ -110,8 +119,8 @@ def run_once(
     )
 
 
-def _facts(stated: RunFacts, tree: Tree, started_at: datetime) -> RunFacts:
-    service = ci_facts(os.environ)
+def _facts(stated: RunFacts, tree: Tree, started_at: datetime, folder: Path) -> RunFacts:
+    service = ci_facts(os.environ, folder)
     is_local = service == _UNKNOWN and not stated.environment.image
     here = Environment(os=platform.system().lower(), runner=LOCAL if is_local else "")
     seen = RunFacts(
@@ -119,7 +128,8 @@ def _facts(stated: RunFacts, tree: Tree, started_at: datetime) -> RunFacts:
         started_at=started_at,
         commit=tree.commit,
         tree=tree.digest,
-        branch=tree.branch or service.branch,
+        branch=service.branch or tree.branch,
+        origin=Origin(head=service.origin.head, base=service.origin.base),
         url=service.url,
         environment=overlay(service.environment, here),
     )

@@ -185,7 +185,7 @@ class Discovery:
 
 
 def is_store(path: Path) -> bool:
-    return any((path / "segments").glob("*/manifest.json"))
+    return any(any((path / "segments").glob(name)) for name in ("*/manifest.json", "*/*.parquet"))
 
 
 def _on_disk(path: Path) -> File:

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from whyred_store import refs
 from whyred_store.errors import WhyredError
 from whyred_store.ingest.files import File
 from whyred_store.ingest.github_facts import github_facts
@@ -21,6 +22,8 @@ from whyred_store.text import redact
 
 _MAX_BYTES = 64 * 1024 * 1024
 _SECTIONS: dict[str, type[Struct]] = {"environment": Environment, "resources": Resources}
+_OF_ORIGIN = ("head", "base", "shard")
+_FIELDS = (*(name for name in RunFacts.__struct_fields__ if name != "origin"), *_OF_ORIGIN)
 
 
 def cleaned(facts: S) -> S:
@@ -35,14 +38,26 @@ def cleaned(facts: S) -> S:
 
     values = {name: safe(value) for name, value in msgspec.structs.asdict(facts).items()}
     if isinstance(facts, RunFacts):
-        commit = values["commit"]
-        values["commit"] = commit.lower() if re.fullmatch(r"[0-9A-F]{7,64}", commit) else commit
-        # A name that moves would make every night one commit.
-        if commit in ("HEAD", "main", "master", values["branch"]):
-            values["commit"] = ""
-        values["branch"] = values["branch"].removeprefix("refs/heads/")
+        values["commit"] = refs.sha(values["commit"])
+        values["branch"] = refs.branch_name(values["branch"])
         values["url"] = redact(values["url"])
     return type(facts)(**values)
+
+
+def misstated(facts: RunFacts) -> list[str]:
+    """What `cleaned` drops. Such a run cannot be placed, so it must not pass for green."""
+    gaps = []
+    if facts.commit and not refs.sha(facts.commit.strip()):
+        gaps.append(
+            f"the commit {label(facts.commit)[:60]!r} is no SHA, so it is taken as unknown. "
+            "Give the output of `git rev-parse HEAD`, in run.json or with --commit"
+        )
+    if refs.is_unexpanded(facts.branch):
+        gaps.append(
+            f"the branch {label(facts.branch)[:60]!r} is a variable that was not expanded, so it "
+            "is taken as unknown. Give its name, in run.json or with --branch"
+        )
+    return gaps
 
 
 def describe(files: Sequence[File], warnings: list[str]) -> RunFacts:
@@ -67,18 +82,24 @@ def describe(files: Sequence[File], warnings: list[str]) -> RunFacts:
 
 def from_flags(flags: dict[str, Any]) -> RunFacts:
     """Facts by their fields in run.json, with those of its sections beside the rest."""
-    values = _known_fields({**flags, **dict.fromkeys(_SECTIONS, flags)}, RunFacts, [])
-    return msgspec.convert(_dated(values), RunFacts)
+    return _convert({**flags, **dict.fromkeys(_SECTIONS, flags)}, [])
 
 
 def _run_json(document: dict[str, Any], file: File, warnings: list[str]) -> RunFacts:
     unknown: list[str] = []
-    values = _known_fields(document, RunFacts, unknown)
+    facts = _convert(document, unknown)
     if unknown:
         warnings.append(
             f"{file}: {label(', '.join(unknown))[:200]} ignored. "
-            f"Its fields are {', '.join(RunFacts.__struct_fields__)}."
+            f"Its fields are {', '.join(_FIELDS)}."
         )
+    return facts
+
+
+def _convert(document: dict[str, Any], unknown: list[str]) -> RunFacts:
+    values = _known_fields(document, RunFacts, unknown)
+    head, base, shard = (str(values.pop(name, "")) for name in _OF_ORIGIN)
+    values["origin"] = {"head": refs.sha(head), "base": refs.sha(base), "shards": shard.split()}
     try:
         facts = msgspec.convert(_dated(values), RunFacts, strict=False)
     except (msgspec.ValidationError, UnicodeError) as error:
@@ -90,7 +111,8 @@ def _run_json(document: dict[str, Any], file: File, warnings: list[str]) -> RunF
 
 def _known_fields(document: dict[str, Any], shape: type[Struct], unknown: list[str]) -> Any:
     """The record's fields in any letter case, with numbers where text is wanted as text."""
-    spellings = {name.replace("_", ""): name for name in shape.__struct_fields__}
+    names = _FIELDS if shape is RunFacts else shape.__struct_fields__
+    spellings = {name.replace("_", ""): name for name in names}
     blank, values = shape(), {}
     for key, value in document.items():
         name = spellings.get(re.sub(r"[-_ ]", "", key.lower()))
@@ -102,7 +124,7 @@ def _known_fields(document: dict[str, Any], shape: type[Struct], unknown: list[s
             values[name] = seconds(str(value).rstrip("% "))
         elif name == "labels" and isinstance(value, str):
             values[name] = value.replace(",", " ").split()
-        elif isinstance(value, int | float) and isinstance(getattr(blank, name), str):
+        elif isinstance(value, int | float) and isinstance(getattr(blank, name, ""), str):
             values[name] = str(value)
         elif value not in (None, ""):
             values[name] = value.strip() if isinstance(value, str) else value

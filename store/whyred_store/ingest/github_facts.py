@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from whyred_store.readers.values import Json, at, earliest, moment, text, texts, whole
-from whyred_store.records import Environment, RunFacts, overlay
+from whyred_store.records import Environment, Origin, RunFacts, overlay
 
 
 def github_facts(documents: list[Any]) -> RunFacts:
@@ -24,6 +24,11 @@ def github_facts(documents: list[Any]) -> RunFacts:
 def fork_prefix(head: str, base: str) -> str:
     """What goes before a fork's branch, so that its `main` stays out of the project's history."""
     return f"{head.partition('/')[0]}:" if head and base and head != base else ""
+
+
+def merged(event: str, head: str) -> Origin:
+    """A pull request's run tests a merge, of which the API names only the head."""
+    return Origin(head=head) if event.startswith("pull_request") else Origin()
 
 
 def _unwrap(document: object) -> list[Json]:
@@ -49,6 +54,7 @@ def _of_run(run: Json) -> RunFacts:
         branch=fork + first("head_branch", "headBranch"),
         started_at=moment(first("run_started_at", "startedAt", "created_at", "createdAt")),
         url=first("html_url", "url"),
+        origin=merged(first("event"), first("head_sha", "headSha")),
     )
 
 

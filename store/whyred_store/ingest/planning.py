@@ -9,23 +9,25 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Literal
 
+from msgspec import structs
+
 from whyred_store.errors import WhyredError
 from whyred_store.ingest import names
 from whyred_store.ingest.ci import ci_facts
 from whyred_store.ingest.discovery import Discovery, Found, Route
 from whyred_store.ingest.facts import describe
 from whyred_store.ingest.files import archive
-from whyred_store.ingest.layouts import Layout, Run, shared_depth
-from whyred_store.ingest.source import Part, RunSource
+from whyred_store.ingest.layouts import Layout, Run, overlap, shared_depth
+from whyred_store.ingest.source import Part, RunSource, start_of
 from whyred_store.readers import EXPORTS
 from whyred_store.readers.tidy import label
-from whyred_store.records import RunFacts, overlay, split
+from whyred_store.records import ONE_NIGHT, RunFacts, overlay, split
+from whyred_store.refs import sha
 
 Grouping = Literal["auto", "one", "file", "folder"]
 
 #: A report older than this was not written by the CI job that reads it.
 FRESH = timedelta(hours=12)
-_ONE_NIGHT = timedelta(hours=20)  # a little less than from one night to the next
 _UNKNOWN = RunFacts()
 
 
@@ -44,9 +46,14 @@ def plan(
     given: RunFacts = _UNKNOWN,
     *,
     environ: Mapping[str, str] = MappingProxyType({}),
+    checkout: Path | None = None,
     group: Grouping = "auto",
 ) -> Plan:
-    """Group the reports under `paths` into runs. Bad input becomes a warning."""
+    """Group the reports under `paths` into runs. Bad input becomes a warning.
+
+    In CI, `environ` and the HEAD of `checkout` say what the job tested.
+    """
+    ambient = ci_facts(environ, checkout)
     try:
         found = Discovery()
         for path in paths:
@@ -58,6 +65,8 @@ def plan(
         if given.id and len(runs) > 1 and group == "auto":
             result.notes.append(f"--run-id makes one run of what looks like {len(runs)}.")
             runs = _group(found.reports, described, layout, "one")
+        elif ambient.id and group == "auto" and not described and _are_one_build(runs):
+            runs = _group(found.reports, described, layout, "one")
         legs = layout.legs(runs)
     finally:
         archive.cache_clear()
@@ -65,11 +74,16 @@ def plan(
     result.sources = sorted(sources, key=lambda s: (_start(s), names.natural(str(s.parts[0].file))))
     # Among several runs, a recent modification time shows only that they were just fetched.
     if len(sources) == 1 or (sources and not _is_undated(result.sources[-1])):
-        result.sources[-1] = _with_ci(result.sources[-1], ci_facts(environ), given)
+        result.sources[-1] = _with_ci(result.sources[-1], ambient, given)
+        if ambient.branch.startswith("detached/") and not given.branch:
+            result.notes.append(
+                "The checkout is not at the commit that the CI service names, so its run goes "
+                f"under the branch {ambient.branch}. If that is wrong, give --branch."
+            )
     if (
         given.commit
         and sources
-        and _start(result.sources[-1]) - _start(result.sources[0]) > _ONE_NIGHT
+        and _start(result.sources[-1]) - _start(result.sources[0]) > ONE_NIGHT
     ):
         result.warnings.append(
             f"--commit would give one commit to {len(sources)} runs of different nights, so that "
@@ -79,6 +93,14 @@ def plan(
     elif sources:
         result.notes += _notes(result.sources, layout.doubts if group == "auto" else set())
     return result
+
+
+def _are_one_build(runs: Sequence[Run]) -> bool:
+    """Reports that a build cache restored just now keep their old times, beside the new ones."""
+    now, reports = datetime.now(UTC), [found for run in runs for found in run]
+    is_restored = all(now.timestamp() - f.file.modified < FRESH.total_seconds() for f in reports)
+    has_new = any(found.time and now - found.time < FRESH for found in reports)
+    return len(runs) > 1 and is_restored and has_new and not overlap(runs)
 
 
 def _descriptions(found: Discovery) -> dict[Route, RunFacts]:
@@ -185,7 +207,7 @@ def _shard(found: Found, depth: int) -> str:
 def _start(source: RunSource) -> datetime:
     times = (part.stated.started_at or part.time or part.named_time for part in source.parts)
     modified = max(part.file.modified for part in source.parts)
-    return min(filter(None, times), default=datetime.fromtimestamp(modified, UTC))
+    return start_of(times) or datetime.fromtimestamp(modified, UTC)
 
 
 def _is_undated(source: RunSource) -> bool:
@@ -197,9 +219,12 @@ def _with_ci(source: RunSource, ambient: RunFacts, given: RunFacts) -> RunSource
     first = source.parts[0]
     if ambient == _UNKNOWN or first.kind in EXPORTS or datetime.now(UTC) - _start(source) > FRESH:
         return source
-    commit = "" if given.commit else first.stated.commit.lower()
-    if not (ambient.commit.startswith(commit) or commit.startswith(ambient.commit)):
-        return source
+    commit = sha(first.stated.commit.strip())
+    known = (ambient.commit, ambient.origin.head or ambient.commit)
+    if not any(each.startswith(commit) or commit.startswith(each) for each in known):
+        if not given.commit:
+            return source
+        ambient = structs.replace(ambient, origin=structs.replace(ambient.origin, head="", base=""))
     return replace(source, parts=tuple(replace(part, ambient=ambient) for part in source.parts))
 
 
@@ -218,6 +243,11 @@ def _notes(sources: Sequence[RunSource], doubts: set[str]) -> list[str]:
         elif "runs" in doubts:
             note += ". Some started together; if they are legs of one run, add --group one"
         notes.append(f"{note}.")
+    if ahead := [each for each in sources if _start(each) > datetime.now(UTC) + ONE_NIGHT]:
+        notes.append(
+            f"{ahead[-1].parts[0].file} is dated {_start(ahead[-1]):%Y-%m-%d}, in the future, so "
+            "its run cannot stand for a branch. Check that clock, or give --started-at."
+        )
     undated = [
         source
         for source in sources

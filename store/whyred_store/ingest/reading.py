@@ -13,13 +13,12 @@ from msgspec.structs import replace
 from whyred_store.errors import WhyredError
 from whyred_store.ingest import bazel, names
 from whyred_store.ingest.attachments import load_attachments
-from whyred_store.ingest.facts import cleaned
+from whyred_store.ingest.facts import cleaned, misstated
 from whyred_store.ingest.files import archive
 from whyred_store.ingest.merging import ReadPart, merge, without_copies
-from whyred_store.ingest.source import Part, RunSource
+from whyred_store.ingest.source import Part, RunSource, start_of
 from whyred_store.readers import EXPORTS, NotAReportError, Report, parse
-from whyred_store.readers.values import earliest
-from whyred_store.records import Batch, RunFacts, digest, overlay, split, unread
+from whyred_store.records import ONE_NIGHT, Batch, RunFacts, digest, overlay, split, unread
 from whyred_store.text import clean
 
 MAX_REPORT = 2 * 1024**3
@@ -131,6 +130,9 @@ class _RunReader:
         for run in runs:
             shared = self._shared_facts(run)
             facts = {id(each): _facts(each, shared) for each in run}
+            for gap in misstated(overlay(run[0].part.stated, shared, run[0].part.ambient)):
+                self.gaps.append(clean(f"{run[0].part.file}: {gap}"))
+                self.reading.warnings.append(f"{self.gaps[-1]}.")
             has_tests = self.reading.already or any(each.report.cases for each in run)
             if not has_tests and not any(each.report.gaps for each in run):
                 self.gaps.append(f"{run[0].part.file} holds no tests")
@@ -144,9 +146,9 @@ class _RunReader:
         said = overlay(*(each.report.facts for each in run))
         parts = self.source.parts
         started_at = (
-            earliest(each.report.facts.started_at for each in run)
-            or earliest(part.time for part in parts)
-            or earliest(part.named_time for part in parts)
+            start_of(each.report.facts.started_at for each in run)
+            or start_of(part.time for part in parts)
+            or start_of(part.named_time for part in parts)
             or datetime.fromtimestamp(max(part.file.modified for part in parts), UTC)
         )
         stated_id = parts[0].stated.id or said.id or parts[0].ambient.id
@@ -189,16 +191,34 @@ class _RunReader:
                 if leg and case.variant != leg:
                     case.variant = f"{leg} {case.variant}".rstrip()
                 case.shard = shard
+        reported = {(each.part.leg, each.part.shard) for each in loaded if not each.is_copy}
+        numbered = [f"{leg} {shard}".strip() for leg, shard in reported if names.shard(shard)]
+        shards = facts.origin.shards or (numbered if len(numbered) == len(reported) else ())
+        written_at = _mark_restored(loaded, facts)
+        origin = replace(facts.origin, shards=tuple(sorted(shards)), written_at=written_at)
         batch = Batch(
-            facts=facts,
+            facts=replace(facts, origin=origin),
             cases=merge(loaded),
             reports=tuple(mark for each in loaded for mark in each.digests),
-            shards_seen=len({(e.part.leg, e.part.shard) for e in loaded if not e.is_copy}),
+            shards_seen=len(shards or reported),
             gaps=(*self.gaps, *(gap for each in loaded for gap in each.report.gaps)),
             late_files=tuple(clean(str(e.part.file)) for e in loaded if self.reading.already),
         )
         self.gaps = []
         return batch
+
+
+def _mark_restored(loaded: list[ReadPart], facts: RunFacts) -> datetime | None:
+    """A report from an earlier night shows no new retry. Gives their time, if all are such."""
+    assert facts.started_at
+    restored = []
+    for each in loaded:
+        written_at = each.report.facts.started_at
+        if written_at and facts.started_at - written_at >= ONE_NIGHT:
+            restored.append(written_at)
+            for case in (case for case in each.report.cases if case.outcome == "retried"):
+                case.outcome = "passed"
+    return max(restored) if len(restored) == len(loaded) else None
 
 
 def _facts(loaded: ReadPart, shared: RunFacts) -> RunFacts:
@@ -213,9 +233,12 @@ def _stated_digest(bare: int, part: Part) -> int:
     # A name dates only a report that has no time of its own, so renaming one changes nothing.
     is_dated = part.time or facts.id or facts.started_at or part.kind in EXPORTS
     time = facts.started_at or (None if is_dated else part.named_time)
-    stated = (
+    stated: tuple[str, ...] = (
         *(facts.id, str(facts.attempt or ""), facts.commit, facts.variant, facts.suite),
         str(time.timestamp()) if time else "",
         "" if is_dated else part.occasion,
     )
+    job = facts.origin
+    # Two shards of a job, or two tries of one, can write the very same bytes.
+    stated += (job.job, *job.shards, str(job.retry)) if job.job or job.shards else ()
     return digest(str(bare), *stated) if any(stated) else bare

@@ -2,11 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
 from whyred_store.ingest.files import File
-from whyred_store.records import RunFacts
+from whyred_store.records import ONE_NIGHT, RunFacts
+
+
+def start_of(times: Iterable[datetime | None]) -> datetime | None:
+    """When a run began. A report that a cache restored from an earlier night does not date it."""
+    known = list(filter(None, times))
+    newest = max(known, default=None)
+    return min(time for time in known if newest - time < ONE_NIGHT) if newest else None
 
 
 @dataclass(frozen=True)

@@ -74,7 +74,8 @@ def _tidy_details(case: Case) -> None:
 
 
 def _safe_property(name: str, value: str) -> tuple[str, str]:
-    names_a_secret = REDACTED in redact(f'{name}="value"')
+    pairs = (f'{name}="value"', f'{name}="{value[:_MAX_PROPERTY]}"')
+    names_a_secret = any(f'="{REDACTED}"' in redact(pair) for pair in pairs)
     return label(name), REDACTED if names_a_secret else safe(value, _MAX_PROPERTY)
 
 

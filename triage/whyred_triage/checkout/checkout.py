@@ -6,7 +6,8 @@ import re
 import shlex
 import shutil
 from collections.abc import Iterable
-from datetime import datetime
+from contextlib import suppress
+from datetime import UTC, datetime
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from whyred_triage.checkout.owners import owners_of
 from whyred_triage.checkout.paths import FOREIGN, INSTALLED, join, stem
 from whyred_triage.checkout.quarantine import Quarantines
 from whyred_triage.checkout.reach import Reaches
+from whyred_triage.checkout.removals import Removals
 from whyred_triage.checkout.renames import former_id, former_paths
 from whyred_triage.checkout.stale import Renames
 from whyred_triage.checkout.suspects import rank
@@ -40,6 +42,8 @@ class Checkout:
         found = locate(folder)
         self.root = found.root
         self.warnings: list[str] = []
+        #: For each merge that CI made, the head to read in its place if this clone lacks it.
+        self.stand_ins: dict[str, str] = {}
         self._settings = settings
         self._home = join(folder.resolve().relative_to(self.root).as_posix())
         self._git, self.problem = _start_git(self.root, found.git_dir)
@@ -51,6 +55,7 @@ class Checkout:
         self._edits = lru_cache(128)(self._read_edits)
         self._diff = lru_cache(32)(self._read_diff)
         self._tips_after = lru_cache(32)(self._read_tips_after)
+        self._removals = lru_cache(32)(self._read_removals)
         self._renames = lru_cache(128)(self._read_renames)
         self._former_paths = lru_cache(1024)(self._read_former_paths)
 
@@ -64,15 +69,39 @@ class Checkout:
             return self._settings.default_branch
         if remote := self._git.ask("symbolic_ref", "-q", "refs/remotes/origin/HEAD"):
             return display(remote.removeprefix("refs/remotes/origin/"))
-        return next(filter(self._tips, USUAL_DEFAULT_BRANCHES), "")
+        return next(filter(self.tips, USUAL_DEFAULT_BRANCHES), "")
 
     @cached_property
     def user(self) -> str:
         return display(self._git.ask("config", "--get", "user.name")) if self._git else ""
 
     def resolve(self, commit: str) -> str:
-        """The full SHA, or "" if this clone does not have the commit."""
-        return self._git.resolve(commit) if self._git else ""
+        """The full SHA, or "" if this clone has neither the commit nor a stand-in for it."""
+        if not self._git:
+            return ""
+        return self._git.resolve(commit) or self._git.resolve(self.stand_ins.get(commit, ""))
+
+    def has(self, commit: str) -> bool:
+        return bool(self._git and self._git.resolve(commit))
+
+    def is_behind(self, commit: str, others: Iterable[str]) -> bool:
+        """Whether it is known to be one of the others, or an ancestor of one."""
+        later = [f"^{sha}" for sha in map(self.resolve, filter(self.has, others))]
+        if not (self._git and later and self.has(commit)):
+            return False
+        with suppress(GitError):
+            return not self._git.run("rev_list", "-1", self.resolve(commit), *later, "--")
+        return False
+
+    def made_at(self, commit: str) -> datetime | None:
+        if not (self._commits and self.has(commit)):
+            return None
+        return datetime.fromtimestamp(min(self._commits.time(self.resolve(commit)), 2**37), UTC)
+
+    def removals(self, earlier: str, later: str) -> Removals | None:
+        """None if git cannot compare the two."""
+        ends = self.resolve(earlier), self.resolve(later)
+        return self._removals(*ends) if all(ends) else None
 
     def reach(self, commit: str, case: Case, diagnosis: Diagnosis) -> Reach:
         return self._at(commit).of(case, diagnosis)
@@ -184,10 +213,10 @@ class Checkout:
 
     def _read_tips_after(self, sha: str) -> list[str]:
         assert self._git
-        tips = {*self._tips(self.default_branch), self.resolve("HEAD")} - {"", sha}
+        tips = {*self.tips(self.default_branch), self.resolve("HEAD")} - {"", sha}
         return [tip for tip in sorted(tips) if self._git.ask("merge_base", sha, tip) == sha]
 
-    def _tips(self, branch: str) -> list[str]:
+    def tips(self, branch: str) -> list[str]:
         refs = (f"refs/remotes/origin/{branch}", f"refs/heads/{branch}")
         return [sha for sha in map(self.resolve, refs) if sha]
 
@@ -195,7 +224,7 @@ class Checkout:
     def _default_tip(self) -> str:
         if not self._commits:
             return ""
-        tips = self._tips(self.default_branch)
+        tips = self.tips(self.default_branch)
         return max(tips, key=self._commits.time) if tips else self.resolve("HEAD")
 
     def _last_days(self, tip: str, days: int) -> tuple[str, str]:
@@ -209,6 +238,10 @@ class Checkout:
 
     def _read_edits(self, base: str, tip: str) -> Edits:
         return Edits(self._commits.between(base, tip) if self._commits else Stretch(), self._differ)
+
+    def _read_removals(self, earlier: str, later: str) -> Removals:
+        assert self._git
+        return Removals(self._at(earlier).project, self._at(later).tree, self._git)
 
     def _read_renames(self, sha: str) -> Renames | None:
         commit = self._commits.commit(sha) if self._commits and sha else None
@@ -253,5 +286,9 @@ def _start_git(root: Path, git_dir: Path | None) -> tuple[Git | None, str]:
     except ImportError:  # GitPython's way of saying that the program does not work
         return None, absent
     except GitError as error:
-        return None, f"Git cannot read the repository ({display(str(error))}). Try `git log` there."
+        remedy = "Try `git log` there."
+        if "safe.directory" in str(error):
+            trust = shlex.join(["git", "config", "--global", "--add", "safe.directory", str(root)])
+            remedy = f"If you trust it, run: {trust}"
+        return None, f"Git cannot read the repository ({display(str(error))}). {remedy}"
     return git, ""

@@ -149,10 +149,10 @@ def _relabelled(
     @cache  # a table of random ids shares one answer
     def apart(mask: TestId, own: frozenset[Run]) -> frozenset[int]:
         others = [key for key in families[mask] if runs[key] and runs[key].isdisjoint(own)]
-        crowd = Counter(run for key in others for run in runs[key])
+        together = Counter(run for key in others for run in runs[key])
         # Ids that came back side by side are fixed cases, and any of them could be this one.
         return frozenset(
-            key for key in others if len(runs[key]) == 1 or all(crowd[r] == 1 for r in runs[key])
+            key for key in others if len(runs[key]) == 1 or all(together[r] == 1 for r in runs[key])
         )
 
     return {

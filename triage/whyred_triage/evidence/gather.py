@@ -25,7 +25,13 @@ from whyred_triage.evidence.machine import Machines
 from whyred_triage.evidence.model import Evidence, FailedTest
 from whyred_triage.evidence.proximity import between, measure_proximity
 from whyred_triage.evidence.record import read_record
-from whyred_triage.evidence.timeline import Identity, RunResult, Timeline, TimelineReader
+from whyred_triage.evidence.timeline import (
+    Identity,
+    RunResult,
+    Timeline,
+    TimelineReader,
+    results_of,
+)
 from whyred_triage.lineage import Lineage
 from whyred_triage.settings import Settings
 
@@ -57,15 +63,17 @@ class Gatherer:
         alone = list(map(self._evidence, failures, timelines))
         others = CoFailures(alone, self._diagnoses, partial(self._earlier_timeout, lineage))
         is_asked = any(each.has_only_passed_before for each in alone)
-        past = self._first_failures(lineage, reader) if is_asked else FirstFailures()
+        past = self._first_failures(lineage) if is_asked else FirstFailures()
         return [replace(each, company=others.around(each), first_failures=past) for each in alone]
 
-    def _first_failures(self, lineage: Lineage, reader: TimelineReader) -> FirstFailures:
+    def _first_failures(self, lineage: Lineage) -> FirstFailures:
         runs = lineage.line[-_WINDOWS_OF_FIRST_FAILURES * self._settings.window_runs :]
         # Only a run of the same code as the one before can hold such a failure.
         repeats = [run for before, run in pairwise(runs) if run.failed and run.code == before.code]
         keys = [test.key for test in failed_tests(self._history, repeats)]
-        return count_first_failures(reader.results(keys, len(runs)), lineage.run, self._settings)
+        return count_first_failures(
+            results_of(keys, runs, self._history), lineage.run, self._settings
+        )
 
     def _failed_test(self, run: Run, case: FailureRow) -> FailedTest:
         diagnosis = self._diagnosis(case)

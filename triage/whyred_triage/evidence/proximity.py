@@ -46,10 +46,25 @@ def between(checkout: Checkout, reach: Reach, earlier: Run, later: Run) -> Chang
     if earlier.code == later.code or (earlier.commit and earlier.commit == later.commit):
         return Changes()
     if earlier.commit and later.commit:
-        return checkout.changes(reach, earlier.commit, later.commit)
+        changes = checkout.changes(reach, earlier.commit, later.commit)
+        # Where a merge's head stands in for it, what its base brought must count too.
+        is_stand_in = later.head != later.commit and not checkout.has(later.commit)
+        if not (is_stand_in and later.base) or checkout.is_behind(later.base, [earlier.commit]):
+            return changes
+        return _joined(changes, checkout.changes(reach, earlier.commit, later.base))
     if checkout.problem:
         return Changes(unknown=NO_COMMITS)
     return checkout.recent(reach, later.commit, earlier.started_at, later.started_at)
+
+
+def _joined(one: Changes, other: Changes) -> Changes:
+    suspects = {each.commit: each for each in (*one.suspects, *other.suspects)}
+    return Changes(
+        unknown=one.unknown or other.unknown,
+        commits=one.commits + other.commits,
+        suspects=tuple(sorted(suspects.values(), key=lambda each: -each.closeness)),
+        changed_raiser=one.changed_raiser or other.changed_raiser,
+    )
 
 
 def measure_proximity(

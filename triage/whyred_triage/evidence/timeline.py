@@ -113,12 +113,6 @@ class TimelineReader:
             for each in identities
         }
 
-    def results(self, keys: Sequence[int], depth: int) -> list[list[RunResult]]:
-        """Any tests' results in the last runs of the line, oldest first."""
-        line = self._lineage.line
-        found = self._history.results(keys, line[-depth:])
-        return [_entries(Identity(key), found, self._line, len(line) - depth) for key in keys]
-
     def _enough(self, entries: list[RunResult]) -> bool:
         return _streak_start(entries) >= self._window
 
@@ -159,6 +153,12 @@ class TimelineReader:
             results_in_run=sum(r.batch in self._judged for r in own),
             new_since=first_seen if first_seen > self._old_enough else None,
         )
+
+
+def results_of(keys: Sequence[int], runs: Sequence[Run], history: History) -> list[list[RunResult]]:
+    """Each test's results, in the order of the runs."""
+    found = _Runs(runs, history.results(keys, runs))
+    return [found.entries(Identity(key)) for key in keys]
 
 
 class _Runs:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from whyred_store.runs import Run
 from whyred_triage.diagnosis.reading import diagnose
 from whyred_triage.evidence.episodes import cure
+from whyred_triage.evidence.machine import Machines
 from whyred_triage.evidence.proximity import between
 from whyred_triage.findings.cache import Cache
 from whyred_triage.findings.ledger import Trail
@@ -86,12 +87,23 @@ class Recoveries:
     def _by_itself(self, red: _LastRed, green: Run) -> bool:
         if red.sighting.load_error:
             return False  # it was only absent, which is no proof of a flake
+        if green.coverage != "verify" and self._environment_differs(red, green):
+            return False
         if green.code == red.run.code:
             return True
         read = (code_read(run, self._judge) for run in (red.run, green))
         names = (red.sighting.key, red.sighting.batch, green.batches[0].batch, *read)
         key = f"recovery {names} {red.sighting.suspect_files}"
         return self._cache.get(key, bool, partial(self._nothing_changed, red, green))
+
+    def _environment_differs(self, red: _LastRed, green: Run) -> bool:
+        """Then the pass is no strict flip, and the bug may well be there still."""
+        key = red.sighting.key
+        ran = {each.batch for each in self._judge.history.results([key], self._line)[key]}
+        batches = [row for run in self._line for row in run.batches if row.batch in ran]
+        machines = Machines(batches, self._judge.settings.overload_percent)
+        failed = next(row for row in red.run.batches if row.batch == red.sighting.batch)
+        return all(machines.differ(failed, row) for row in green.batches if row.batch in ran)
 
     def _nothing_changed(self, red: _LastRed, green: Run) -> bool:
         judge, place = self._judge, (red.sighting.key, red.sighting.batch)

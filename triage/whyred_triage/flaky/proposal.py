@@ -6,6 +6,8 @@ import io
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import groupby, takewhile
 from pathlib import Path
 
 from whyred_store.errors import WhyredError
@@ -14,6 +16,10 @@ from whyred_triage.checkout.quarantine import CATEGORIES, NOTE
 from whyred_triage.commands import node_id
 from whyred_triage.diagnosis.model import Diagnosis
 from whyred_triage.diagnosis.reading import diagnose
+from whyred_triage.evidence.episodes import is_lasting
+from whyred_triage.evidence.flips import flipped_code, is_recovery
+from whyred_triage.evidence.machine import Machines
+from whyred_triage.evidence.timeline import results_of
 from whyred_triage.flaky.report import FlakyTest, identity
 from whyred_triage.judge import Judge
 
@@ -30,10 +36,12 @@ class Proposal:
     patch: bytes = b""
     added: list[FlakyTest] = field(default_factory=list)
     quarantined: list[FlakyTest] = field(default_factory=list)
+    #: Each test that flipped and is still not proposed, with the reason.
+    refused: dict[str, str] = field(default_factory=dict)
 
 
 def propose(judge: Judge, tests: Sequence[FlakyTest]) -> Proposal:
-    """List those of the tests that have not recovered and are not quarantined yet."""
+    """List those of the tests that flake still, and are not quarantined yet."""
     file, checkout = _list_file(judge), judge.checkout
     proposal = Proposal(file.relative_to(judge.places.root).as_posix())
     entries: dict[str, str] = {}
@@ -42,7 +50,11 @@ def propose(judge: Judge, tests: Sequence[FlakyTest]) -> Proposal:
         reach = checkout.reach(_WORKING_TREE, case, diagnosis)
         if checkout.quarantine(_WORKING_TREE, case, reach):
             proposal.quarantined.append(test)
-        elif not test.recovered:
+        elif test.recovered:
+            continue
+        elif objection := _objection(judge, test, case):
+            proposal.refused[test.test] = objection
+        else:
             proposal.added.append(test)
             entry = _entry(case, reach.test_file)
             entries.setdefault(entry, _note(entry, diagnosis))
@@ -50,6 +62,28 @@ def propose(judge: Judge, tests: Sequence[FlakyTest]) -> Proposal:
         lines = [entry + note for entry, note in sorted(entries.items())]
         proposal.patch = _patch(proposal.path, _read(file), lines)
     return proposal
+
+
+def _objection(judge: Judge, test: FlakyTest, case: Case) -> str:
+    """Why a quarantine would hide a real failure, or would name no test."""
+    history, settings, key = judge.history, judge.settings, identity(test).key
+    runs = [run for run in history.runs if run.suite in (test.last_flip.suite, "")]
+    results = results_of([key], runs, history)[0]
+    machines = Machines([each.batch for each in results], settings.overload_percent)
+    stretches = [list(group) for _, group in groupby(results, lambda each: each.failed)]
+    lasting = {each for run in stretches if is_lasting(run, settings) for each in run}
+    brief = [each for each in results if each not in lasting]
+    if not flipped_code(brief, partial(is_recovery, machines)):
+        return "it has not been seen to fail briefly, and pass again on one commit and environment"
+    trunk = [each for each in results if each.run.branch in ("", judge.default_branch)] or results
+    streak = list(takewhile(lambda each: each.failed, reversed(trunk)))
+    if len(streak) > settings.plausible_streak and not all(r.batch.origin.session for r in streak):
+        return f"it has failed its last {len(streak)} runs"
+    last = trunk[-1].run
+    full = [r for r in runs if (r.branch, r.coverage) == (last.branch, "full") and not r.own_gaps]
+    is_absent = any(r.started_at > last.started_at and r.code != last.code for r in full[-1:])
+    removals = judge.checkout.removals(last.commit, "HEAD")
+    return "it no longer runs" if is_absent or (removals and removals.took_out(case)) else ""
 
 
 def _flipped_cases(judge: Judge, tests: Sequence[FlakyTest]) -> list[Case]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from whyred_store.flips import Flips, failed_tests, find_flips
 from whyred_store.history import History
@@ -51,7 +51,10 @@ def find_flaky(
 ) -> list[FlakyTest]:
     """The tests that flipped and fail at least at this rate, the worst first."""
     runs = _chosen_runs(history, settings, suite, branch)
-    tests = [_describe(flips, runs[-1].started_at, settings) for flips in find_flips(history, runs)]
+    tests = [
+        _describe(flips, min(runs[-1].started_at, datetime.now(UTC)), settings)
+        for flips in find_flips(history, runs)
+    ]
     kept = (test for test in tests if test.fail_rate >= threshold)
     return sorted(kept, key=lambda test: (-test.fail_rate, -test.failed, test.test))
 

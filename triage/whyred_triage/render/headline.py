@@ -7,6 +7,13 @@ from whyred_triage.judgement import Problem, Triage
 from whyred_triage.wording import count, short, span
 
 
+def state_words(run: Run, is_smaller: bool) -> list[str]:
+    """A run's status in a list, then remarks. Only judging can call a smaller run green."""
+    status = "FEWER TESTS" if is_smaller and run.status == "GREEN" else run.status
+    remarks = ["incomplete"] if run.failed and not run.complete else []
+    return [status, *remarks, *([run.coverage] if run.coverage != "full" else [])]
+
+
 def headline(triage: Triage) -> str:
     run, previous = triage.run, triage.previous
     if not run.failed:

@@ -50,7 +50,7 @@ def command(
     if replay:
         matched = _replay(inputs, test, fail_on)
     else:
-        matched = _triggers(print_run(inputs, form, test, run_id), fail_on)
+        matched = bool(print_run(inputs, form, test, run_id).triggers & fail_on)
     sys.exit(1 if matched else 0)
 
 
@@ -81,7 +81,7 @@ def _replay(inputs: Inputs, test: str | None, fail_on: Collection[str]) -> bool:
         for whole in workspace.replay(suite=inputs.suite, branch=inputs.branch):
             triage = _only(test, whole)
             output.show_json(triage_document(triage), one_line=True)
-            matched |= _triggers(triage, fail_on)
+            matched |= not triage.triggers.isdisjoint(fail_on)
     return matched
 
 
@@ -92,11 +92,5 @@ def _only(text: str | None, triage: Triage) -> Triage:
         replace(problem, failures=tuple(each for each in problem.failures if each.matches(text)))
         for problem in triage.problems
     )
-    return replace(triage, problems=tuple(problem for problem in problems if problem.failures))
-
-
-def _triggers(triage: Triage, fail_on: Collection[str]) -> bool:
-    # Results that never arrived may hide anything, and somebody has to look.
-    found = set() if triage.run.complete else {"incomplete", "needs-you"}
-    found |= {name for problem in triage.problems for name in (problem.verdict, problem.lane)}
-    return not found.isdisjoint(fail_on)
+    kept = tuple(problem for problem in problems if problem.failures)
+    return replace(triage, problems=kept, beside=tuple(_only(text, each) for each in triage.beside))

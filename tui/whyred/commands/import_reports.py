@@ -21,8 +21,11 @@ def command(inputs: Inputs) -> None:
 
     if not inputs.paths:
         raise click.UsageError("Name a report, a folder or zip of reports, or another store.")
-    store = inputs.places().store
-    found = plan(inputs.paths, inputs.facts(), environ=os.environ, group=inputs.group)
+    places = inputs.places()
+    store = places.store
+    found = plan(
+        inputs.paths, inputs.facts(), environ=os.environ, checkout=places.repo, group=inputs.group
+    )
     for note in found.notes:
         output.tell(note)
     with output.progress("Importing", sum(source.size for source in found.sources)) as advance:

@@ -45,6 +45,6 @@ def show_run(
         if parting := app.run(mouse=mouse):
             output.show(parting)
     if app.return_code:
-        sys.exit(app.return_code)
+        sys.exit(2)  # Textual would say 1, which means that the gate matched
     if app.triage.error:
         raise app.triage.error

@@ -7,8 +7,10 @@ import click
 from whyred import output
 from whyred.options import Inputs, format_option, with_reports
 from whyred_store.runs import Run
+from whyred_triage.lineage import fewer_tests
 from whyred_triage.render import markdown
 from whyred_triage.render.documents import SCHEMA, run_document
+from whyred_triage.render.headline import state_words
 from whyred_triage.wording import short
 
 _COUNTS = ("Failed", "Passed", "Skipped")
@@ -34,18 +36,17 @@ def command(inputs: Inputs, form: str) -> None:
         output.warn(workspace.warnings)
         if not known:
             output.tell(f"No runs in {workspace.places.store}. {HOW_TO_START}")
+    shrunk = fewer_tests(known)
+    rows = (_row(run, run in shrunk) for run in runs)
     if form == "json":
         output.show_json({"schema": SCHEMA, "runs": list(map(run_document, runs))})
     elif form == "markdown":
-        output.show(markdown.table(_HEADER, map(_row, runs)))
+        output.show(markdown.table(_HEADER, rows))
     else:
-        output.show(output.columns(_HEADER, map(_row, runs), right=_COUNTS))
+        output.show(output.columns(_HEADER, rows, right=_COUNTS))
 
 
-def _row(run: Run) -> list[str]:
-    remarks = [run.status.lower()]
-    remarks += ["incomplete"] if run.failed and not run.complete else []
-    remarks += [run.coverage] if run.coverage != "full" else []
+def _row(run: Run, is_smaller: bool) -> list[str]:
     return [
         run.label,
         f"{run.started_at:%Y-%m-%d %H:%M}",
@@ -53,5 +54,5 @@ def _row(run: Run) -> list[str]:
         run.branch,
         short(run.commit) + ("+dirty" if run.tree else ""),
         *(f"{number:,}" for number in (run.failed, run.passed, run.skipped)),
-        ", ".join(remarks),
+        ", ".join(state_words(run, is_smaller)).lower(),
     ]

@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec import structs
 
 from whyred_store.ingest.facts import cleaned
+from whyred_store.ingest.github_facts import merged
 from whyred_store.ingest.source import Part
 from whyred_store.pull.github import actions
 from whyred_store.pull.github.actions import WorkflowRun
@@ -138,6 +139,7 @@ class RunFetch:
             branch=run.branch,
             started_at=self._starts[attempt],
             url=run.html_url,
+            origin=merged(run.event, run.head_sha),
         )
         return cleaned(facts)
 

@@ -24,11 +24,12 @@ class Notice(Page):
         run, previous = triage.run, triage.previous
         if run.status == "GREEN":
             paragraphs: list[Part] = [("Nothing failed, so nothing needs you.", f"{STRONG} {GOOD}")]
+            paragraphs.append(triage.assurance)
             if previous and previous.failed:
                 paragraphs.append(f"The run before had {count(previous.failed, 'failure')}.")
         else:
             paragraphs = [("No failure was reported, but this run is not green.", ALERT)]
-            paragraphs += run.gaps or ["No test passed."]
+            paragraphs += run.gaps
         self._show("Problems", [*paragraphs, ("[ opens the run before; R lists them all.", FAINT)])
 
     def no_runs(self, message: str) -> None:

@@ -10,6 +10,8 @@ from whyred.console.screens.listed import ListScreen
 from whyred.console.text import ASIDE, STRONG, Part, shorten, styled
 from whyred.console.widgets.table import Column
 from whyred_store.runs import Run
+from whyred_triage.lineage import fewer_tests
+from whyred_triage.render.headline import state_words
 from whyred_triage.wording import short
 
 
@@ -30,14 +32,14 @@ class RunsScreen(ListScreen[Run]):
     def __init__(self, loaded: Shown, picked: Callable[[Run], object]) -> None:
         super().__init__()
         self._loaded, self._picked = loaded, picked
+        self._shrunk = fewer_tests(loaded.runs) - {loaded.triage.run}
 
     def on_mount(self) -> None:
         self.show(self._loaded.runs[::-1], at=self._loaded.triage.run)
 
     def cells(self, row: Run) -> Sequence[Part]:
-        remarks = ["incomplete"] if row.failed and not row.complete else []
-        remarks += [row.coverage] if row.coverage != "full" else []
-        state = (row.status, f"{STRONG} {status_colour(row)}")
+        status, *remarks = state_words(row, row in self._shrunk)
+        state = (status, f"{STRONG} {status_colour(row) if status == row.status else ASIDE}")
         return [
             row.label,
             styled(state, *((f" {remark}", ASIDE) for remark in remarks)),
