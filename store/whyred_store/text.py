@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
-from functools import cache
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from string import ascii_letters, digits
 
 REDACTED = "[REDACTED]"
 
@@ -63,114 +65,213 @@ _SHAPES = (
     (("sk-",), r"\b(?P<secret>sk-[A-Za-z0-9]{32,})"),
 )
 
-_KEY_KINDS = (
-    "api",
-    "access",
-    "secret",
-    "private",
-    "auth",
-    "account",
-    "signing",
-    "encryption",
-    "application",
-)
-_KEY_WORDS = (
-    *("passw", "passphrase", "pwd", "secret", "token", "credential", "sess", "sig=", "signature="),
-    *("_key", "-key", *(f"{kind}key" for kind in _KEY_KINDS)),
-)
-_KEY = (
-    r"(?:passw(?:or)?d|passphrase|(?<=[_;])pwd|secret|token|credentials?|sess(?:ion)?[_-]?id"
-    rf"|(?:{'|'.join(_KEY_KINDS)})[_-]?key"
-    r"|(?<=[?&-])sig(?:nature)?(?==))"
-)
-_QUOTE = r"\\?[\"']"
-_SCHEME = r"(?:(?:bearer|basic|token|digest|negotiate|ntlm|apikey) )?+"
-_HEADER = r"(?:authorization|cookie)"
-_LABELLED = (
-    (  # a header as HAR files and Playwright list it: a name, then a value
-        ("authorization", "cookie", *_KEY_WORDS),
-        rf"(?i)(?:{_HEADER}|{_KEY}){_QUOTE},\s{{0,40}}(?:{_QUOTE})?value(?:{_QUOTE})?: ?"
-        rf"(?P<q>{_QUOTE}){_SCHEME}(?P<secret>(?:(?!(?P=q))[^\n]){{1,8192}}+)(?=(?P=q))",
+#: Secrets that only their place gives away, in the form of `_SHAPES`.
+_GAP = r"(?:[ =]|[\"'], ?[\"'])[\"']?"
+_PLACES = (
+    (
+        ("://",),  # digits and a slash are a port and a path
+        r"://[^\s/:@'\"]{2,256}+:(?![\d$%{]\w*+}?/)(?P<secret>[^\s@'\"]{1,256}+)(?<!/)@",
+    ),
+    (("IDENTIFIED",), r"IDENTIFIED (?:WITH \w++ )?BY '(?P<secret>[^'\n]++)'"),
+    (("curl",), rf"[ \"'](?:-u|--user){_GAP}[^\s:]{{1,256}}+:(?P<secret>[^\s\"']++)"),
+    (
+        ("mysql", "mariadb"),
+        r"(?:mysql|mariadb)[a-z]{0,8}+[ \"'][^\n|;&]{0,200}?(?<=[ \"'])-p[\"']?"
+        r"(?!\d++:|\$)(?P<secret>[^\s\"']++)",
     ),
     (
-        ("authorization", "cookie"),
-        rf"(?i){_HEADER}s?(?:{_QUOTE}\]?)?(?: ?(?:=>|[:=]) ?|(?<=[\"']), ?)\[?b?(?P<q>{_QUOTE})"
-        rf"(?!value(?P=q):){_SCHEME}(?P<secret>(?:(?!(?P=q))[^\n{{]){{1,8192}}+)(?=(?P=q))",
+        ("login", "sshpass"),
+        rf"(?:login|sshpass)[ \"'][^\n|;&]{{0,200}}?(?<=[ \"'])-p{_GAP}"
+        r"(?!no:|\$)(?P<secret>[^\s\"']++)",
     ),
-    (
-        ("authorization",),
-        rf"(?i)authorization(?::[ \t]{{0,8}}|=)\[?{_SCHEME}"
-        r"(?P<secret>(?:(?<=digest )|(?=AWS4-))[^\n]++|(?<=[a-z] )[\w.~+/=-]++|[\w.~+/=-]{12,}+)",
-    ),
-    (("cookie",), r"(?i)cookie: ?(?P<secret>(?:[\w.%-]{1,200}+=|[\w%-]{20})[^\n]*+)"),
-    (  # a header of the application's own
-        ("-auth", "csrf", "xsrf", "-session"),
-        r"(?i)(?:\bx-(?:auth|session)|[cx]srf)[\w-]{0,40}+: ?(?P<secret>[\w.~+/=%-]{8,}+)",
-    ),
-    (  # a header as a pair in a list
-        _KEY_WORDS,
-        rf"(?i)-{_KEY}{_QUOTE}, ?b?(?P<q>{_QUOTE})(?P<secret>[\w.~+/=-]{{12,}}+)(?=(?P=q))",
-    ),
-    (("bearer ",), r"(?i)bearer (?P<secret>(?=[a-z_.-]{0,64}+\d|[\w.-]{24})[\w.~+/=-]{8,}+)"),
-    (
-        _KEY_WORDS,
-        rf"(?i){_KEY}(?:{_QUOTE}\]?)?[ \t]{{0,8}}(?:=>|:=|[:=])[ \t]{{0,8}}b?(?P<q>{_QUOTE})"
-        r"(?P<secret>(?:(?!(?P=q))[^\n]){3,8192}+)(?=(?P=q))",
-    ),
-    (
-        _KEY_WORDS,
-        rf"(?i)(?P<key>{_KEY})(?P<sign>=|: ?| = )(?P<bare>)"
-        r"(?P<secret>[^\s\"'&,;<>()\[\]{}=\\][^\s\"'&,;<>()\[\]{}\\]{2,}+)",
-    ),
-    (("<passw", "secret>", "token>"), rf"(?i){_KEY}>(?P<secret>[^<>\s]{{3,4096}}+)</"),
-    (("--",), rf"--(?=[A-Za-z])(?i:[a-z-]{{0,20}}{_KEY}) (?P<secret>[^\s$<-]\S{{3,}}+)"),
-    (("curl ",), r" (?:-u|--user) [\"']?[^\s:]{1,256}+:(?P<secret>[^\s\"']++)"),
-)
-_LABELS = frozenset(word for words, _ in _LABELLED for word in words)
-_NOT_VALUES = frozenset(
-    "none null nil undefined true false yes str string bytes int optional required expected".split()
 )
 
+# Every other secret is a value that follows a name with a secret word among its words.
+# The plainer the value looks, the surer the name must be. Names are matched as `_words_`.
+_ANY_VALUE, _LETTERS_AND_DIGITS, _RANDOM = range(3)
+_STEMS = r"pass|pwd|secret|token|cred|auth|cookie|bearer|[cx]srf|sess|key|sig|sid|pat(?![a-z])"
+_SURE = (
+    r"(?:passw(?:or)?d|passphrase|_pwd|[a-z]_pass|secret|token|credentials?|authorization|cookie"
+    r"|sess(?:ion)?_?id|(?:api|access|secret|private|auth|account|signing|encryption|master"
+    r"|application)_?key|[?&]_(?:\w+_)?sig(?:nature)?)_"
+)
+_NAMES = (
+    (None, r"_(?:name|type|file|path|dir|url|method|algorithm|version|count)s?_$"),
+    (_ANY_VALUE, rf"{_SURE}$|^_x_\w*(?:auth|[cx]srf|session)_$"),
+    (None, r"_(?:cache|primary|foreign|sort|partition|idempotency|public|object|restore)_key_$"),
+    (_LETTERS_AND_DIGITS, rf"{_SURE}|_(?:auth|[cx]srf|cookies|creds)_$"),
+    (
+        _RANDOM,  # `key` alone is a mapping's, except in an address
+        r"[a-z?&]_key_|_(?:pass|pat|auth|authentication|bearer|[cx]srf|session|sid|signature"
+        r"|(?:password|secret|token)s)_",
+    ),
+)
+_QUOTE = r"(?:\\{0,7}+[\"'`]|&(?:quot|apos|#34|#39|#x27);|%2[27]|\\u0022)"
+_SIGN = r"(?:=>|:=|=(?![=~])|:(?!:)|%3[ADad])"
+#: From the end of a name to its value. A comparison is none of these.
+_BETWEEN = (
+    rf"(?:{_QUOTE}?(?: [\w-]++=\"[^\"\n]*+\"){{0,4}}?,?\s++{_QUOTE}?value{_QUOTE}?{_SIGN}"
+    rf"|{_QUOTE},{_QUOTE}value{_QUOTE}:"  # the name is itself a value, as in HAR and HTML
+    rf"|(?:: \w++(?= = ))?(?:{_QUOTE}\]?)?[ \t]*+(?P<sign>{_SIGN})"
+    r"|>(?=[^<>\s]++</)"
+    rf"|(?P<beside>\]?{_QUOTE}(?:,(?: with:)?|\)\)?\.\w++(?=\())|(?=\()"
+    r"|(?P<blank> (?:is |provided: )?))"
+    r")[ \t]*+(?P<list>[\[({] ?)?"
+)
+_BARE = rf"(?:(?!{_QUOTE}|&amp;|%26|[&;,][\w.-]{{1,40}}+=[^=])[^\s<\\])++"
+_VALUE = (
+    rf"(?:[bru]?(?P<quote>{_QUOTE}))?"
+    r"(?P<scheme>(?i:bearer|basic|token) (?=[\w\[${])|{scheme})?"
+    r"(?P<secret>(?(quote)(?:(?!(?P=quote))(?:\\[\"']|[^\n]))++|(?:{rest}" + _BARE + ")))"
+)
+_WORD_VALUE = _VALUE.replace("{scheme}", "(?!)").replace("{rest}", "")
+#: These two headers may start with any scheme, and their `a=b` pairs fill the line.
+_HEADER_VALUE = _VALUE.replace("{scheme}", r"[A-Za-z][A-Za-z-]*+(?:4-[\w-]++)? (?=\S)").replace(
+    "{rest}", r"(?=[\w.%-]++=[^=\s])[^\n]++|"
+)
+#: Never a secret: nothing, a type, a placeholder, or the end of a string in source code.
+_NO_VALUE = (
+    r"(?i)(?:none|null|nil|undefined|true|false|yes|str|string|bytes|int|optional|required"
+    r"|expected|basic |bearer |.{0,2}|\*+|\$[a-z_]+|\d+\.\d+)\Z|\$?\{[\w{} ]|\$\(|%[s(]|[\s,)]"
+)
+#: So much of the text decides, which keeps the time linear.
+_SIGHT = 300
+_NAME_LETTERS = f"{ascii_letters}{digits}_-"
 
-def _is_code_or_prose(match: re.Match[str]) -> bool:
-    """Whether an unquoted value is as in `token=token`, `password: str` or `token: expired`."""
-    value, key = match["secret"], match["key"].lower()
-    before = match.string[max(0, match.start() - 24) : match.start()]
-    after = match.string[match.end() : match.end() + 1]
-    if value.lower().rstrip(":") in _NOT_VALUES or value.startswith("$") or after in ("(", "["):
-        return True
-    if not _compiled(r"[A-Za-z_.:]+|[a-z_]+\.[\w.]+|\d{1,5}").fullmatch(value):
-        return False
-    is_variable = _compiled(r"(?i)passw|token|secret|key|^(?:self|this)\.").search(value)
-    if is_variable and after in (",", ")"):
-        return True
-    is_setting = match["key"].isupper() or _compiled(r"[?&;][\w-]*$").search(before)
-    if match["sign"] == " = " or not (is_setting or key.startswith("pass")):
-        return len(value) < 20 or not value.isalpha()
-    return False
+
+def _replace(text: str, spans: Iterator[tuple[int, int]]) -> str:
+    kept, done = [], 0
+    for start, end in spans:
+        kept.append(text[done:start])
+        done = end
+    return REDACTED.join([*kept, text[done:]])
 
 
-def _hide(match: re.Match[str]) -> str:
-    if "bare" in match.re.groupindex and _is_code_or_prose(match):
-        return match[0]
-    start, end = match.span("secret")
-    return f"{match.string[match.start() : start]}{REDACTED}{match.string[end : match.end()]}"
+def _without(rules: tuple[tuple[tuple[str, ...], str], ...], text: str) -> str:
+    for words, pattern in rules:
+        if any(word in text for word in words):
+            text = _replace(text, (m.span("secret") for m in _compiled(pattern).finditer(text)))
+    return text
 
 
 def redact_tokens(text: str) -> str:
     """Hide only what is a secret by its shape. For test names, which must stay distinct."""
-    for words, pattern in _SHAPES:
-        if any(word in text for word in words):
-            text = _compiled(pattern).sub(_hide, text)
-    return text
+    return _without(_SHAPES, text)
 
 
 def redact(text: str) -> str:
     """Hide tokens, keys, passwords, cookies and credentials in URLs."""
-    text = redact_tokens(text)
-    lowered = text.lower()
-    present = {word for word in _LABELS if word in lowered}
-    for words, pattern in _LABELLED:
-        if not present.isdisjoint(words):
-            text = _compiled(pattern).sub(_hide, text)
-    return text
+    text = _without(_PLACES, redact_tokens(text))
+    return _replace(text, _named_secrets(text))
+
+
+def _named_secrets(text: str) -> Iterator[tuple[int, int]]:
+    lowered = text.encode("ascii", "replace").lower().decode()  # each character keeps its place
+    done = 0
+    for stem in _compiled(rf"(?:{_STEMS})[\w-]*+").finditer(lowered):
+        start, end = stem.span()
+        if start < done or end - start > 100:
+            continue
+        if not (between := _compiled(_BETWEEN).match(text, end, end + _SIGHT)):
+            continue
+        name = _name_start(text[max(start - 40, 0) : start]) + text[start:end]
+        if (needs := _needed_by(name)) is not None:
+            for span in _secret_values(name, needs, between):
+                yield span
+                done = span[1]
+
+
+def _name_start(before: str) -> str:
+    """What belongs to a name before its stem: its letters, a query's `?`, or "API " of a key."""
+    before = before.replace("%3F", "?").replace("%26", "&").replace("&amp;", "&")
+    lead = before.rstrip(_NAME_LETTERS)
+    mark = _compiled(r"(?i)(?:[?&]|(?:api|access|secret|private)[ .])\Z").search(lead[-8:])
+    return (mark[0] if mark else "") + before[len(lead) :]
+
+
+@lru_cache(4096)
+def _needed_by(name: str) -> int | None:
+    """How a value of this name must look to be a secret. None if it never is."""
+    words = "_".join(re.findall(r"[?&]|[A-Z]?[a-z]+|[A-Z]+(?![a-z])|(?<=-)\d+", name)).lower()
+    if name in ("PWD", "PASS"):  # the shell's folder, and a runner's verdict
+        return _RANDOM
+    needs = next((needs for needs, rule in _NAMES if _compiled(rule).search(f"_{words}_")), None)
+    is_setting = re.fullmatch(r"[?&].*|[A-Z\d_]+|[A-Z]\w*(?:-[A-Z]\w*)+", name)  # or a header
+    return _LETTERS_AND_DIGITS if needs == _RANDOM and is_setting else needs
+
+
+def _secret_values(name: str, needs: int, between: re.Match[str]) -> Iterator[tuple[int, int]]:
+    """The value after a name, or each of the first few if a list follows it."""
+    text, at = between.string, between.end()
+    is_header = name.lower().endswith(("authorization", "cookie")) and not between["blank"]
+    pattern = _compiled(_HEADER_VALUE if is_header else _WORD_VALUE)
+    if between["list"] or between["beside"] is not None:
+        needs = max(needs, _LETTERS_AND_DIGITS)
+    for _ in range(8):
+        if not (value := pattern.match(text, at, at + _SIGHT)):
+            return
+        if _is_secret(name, needs, between, value):
+            value = pattern.match(text, at) or value
+            yield value.start("secret"), value.start("secret") + len(_secret_of(value))
+        comma = _compiled(rf"{_QUOTE}[,:] ?(?=b?{_QUOTE})").match(text, value.end())
+        if not (between["list"] and comma):
+            return
+        at = comma.end()
+
+
+def _secret_of(value: re.Match[str]) -> str:
+    return value["secret"] if value["quote"] else value["secret"].rstrip(",;:.)]}>")
+
+
+def _is_secret(name: str, needs: int, between: re.Match[str], value: re.Match[str]) -> bool:
+    secret, is_quoted = _secret_of(value), bool(value["quote"])
+    is_random = _looks_random(secret)
+    if "REDACTED" in secret[:9] or (_compiled(_NO_VALUE).match(secret) and not is_random):
+        return False
+    if between["beside"] is not None and not is_quoted:  # prose or code, unless it is a flag
+        if not between["blank"] or between["list"]:
+            return False
+        if name.lower() == "bearer":
+            needs = _LETTERS_AND_DIGITS
+        elif name.startswith("--"):
+            return not secret.startswith("-") and (is_random or _needed_by(name) == _ANY_VALUE)
+        else:
+            return needs < _RANDOM and is_random and secret.replace("-", "").isalnum()
+    if value["scheme"] or name.startswith("--"):  # no mere neighbour in a list
+        needs = _needed_by(name) or _ANY_VALUE
+    if needs == _ANY_VALUE:
+        return is_random or not _is_code_or_prose(name, between, value)
+    if " " in secret or _compiled(r"\w+://|\d+\.\d+\.|[.~]?/\w+/|[\w.]+[(\[]").match(secret):
+        return False
+    if not is_quoted and between[0].endswith(" = "):  # source code
+        return is_random
+    is_mixed = _compiled(r"(?=.*\d)(?=.*[A-Za-z])(?![a-z\d]+[_.][a-z\d]).{7}").match(secret)
+    return is_random or (needs == _LETTERS_AND_DIGITS and bool(is_mixed))
+
+
+def _looks_random(value: str) -> bool:
+    """Whether it has twelve letters and digits in a row that are neither words nor a number."""
+    for run in _compiled(r"[A-Za-z0-9]{12,}").findall(value):
+        in_words = sum(map(len, _compiled(r"[A-Z]?[a-z]{3,}|[A-Z]{5,}").findall(run)))
+        if _compiled(r"\d\D+\d").search(run) or (in_words * 2 <= len(run) and not run.isdigit()):
+            return True
+    return False
+
+
+def _is_code_or_prose(name: str, between: re.Match[str], value: re.Match[str]) -> bool:
+    """As in `token=self.token`, `token = make(user)` or `token: expired`."""
+    secret, scheme = _secret_of(value), (value["scheme"] or "").lower()
+    if value["quote"] or (scheme in ("bearer ", "basic ") and "auth" in name.lower()):
+        return False
+    if _compiled(r"[A-Za-z_][\w.:]*[(\[]|[a-z_]+\.[a-z_][\w.]*\Z").match(secret):
+        return True
+    if not _compiled(r"[A-Za-z_.:]+|\d{1,5}").fullmatch(secret):
+        return False
+    is_argument = value["secret"].endswith((",", ")", "}", ";")) and re.search(
+        _STEMS, secret.lower()
+    )
+    if is_argument or between[0].startswith(("'", '"')):  # beside a quoted name, it is a variable
+        return True
+    is_setting = name.isupper() or name[0] in "?&" or re.search("(?i)pass[wp]|pwd", name)
+    is_long = secret.isalpha() and len(secret) >= (8 if name.lower().startswith("x-") else 20)
+    return not (is_long or (is_setting and not between[0].endswith(" = ")))

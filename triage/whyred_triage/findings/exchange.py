@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from whyred_store.records import Attachment, Case
-from whyred_store.text import REDACTED, clean, redact
+from whyred_store.text import clean, redact
 
 ReadAttachment = Callable[[Attachment], bytes | None]
 
@@ -44,11 +44,6 @@ _RECEIVED = re.compile(r"(?i)\b(?:received|was|got|actual)\W{1,4}([1-5]\d\d)\b")
 _PAGE = re.compile(rf"(?:navigat(?:ed|ing) to \"|Page URL: ){_URL}")
 _SIDE = re.compile(r"(?i)(?:(?:http|api|last)[ ._-]?)?(request|response)(?:[ ._-]?(\w*))")
 _PARTS = ("", "method", "url", "uri", "status", "status_code", "code", "headers", "body", "text")
-#: Neither an error's type nor an indented name with no hyphen, which is a variable, is a header.
-_SECRET_HEADER = re.compile(
-    r"(?im)^((?:[E<>]?[ \t-]{0,40}+(?=\w{1,40}+-)|(?!\w*(?:error|exception):))"
-    r"[\w-]{0,40}(?:auth|csrf|xsrf|session)[\w-]{0,40}+: )(?!.{0,12}\[RED).+"
-)
 _VARIABLE_STEP = re.compile(r"\d+|(?=.*\d)[\w-]{8,}|\[REDACTED\]|.*(?:[@=]|%\w\w).*")
 
 
@@ -183,4 +178,4 @@ def _continues(block: list[str], line: str) -> bool:
 
 def without_secrets(text: str) -> str:
     # Redacted again: an older whyred may have stored it, and unescaping can bare a secret.
-    return _SECRET_HEADER.sub(rf"\1{REDACTED}", redact(clean(text.strip())))
+    return redact(clean(text.strip()))
