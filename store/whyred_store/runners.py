@@ -43,8 +43,10 @@ class Runner(Struct, frozen=True):
     #: A suffix of the `Language` whose reader takes its logs.
     language: str = ""
     #: The command for one test; for its whole file, without the part in brackets. `rerun_words`
-    #: fills in the braces, and drops a word that ends in an unknown {file} or {variant}.
+    #: fills in the braces, and drops a word that they leave with no value.
     rerun: str = ""
+    #: Whether that command fails when it finds no such test. Only then is exit 0 a pass.
+    fails_on_no_match: bool = False
     #: Further names that get this command, but do not settle the language.
     aliases: str = ""
     #: The flags that select tests by name, and the first one's value for some names.
@@ -69,6 +71,7 @@ PYTEST = Runner(
     "pytest unittest",
     "py",
     "pytest {node}",
+    fails_on_no_match=True,
     aliases="python",
     name_flags="-k",
     selection=_any_function,
@@ -87,7 +90,7 @@ RUNNERS = (
     Runner(
         "jest",
         "js",
-        "npx jest {file} [--testNamePattern={title}]",
+        "npx jest {file_pattern} [--testNamePattern={title}]",
         name_flags="--testNamePattern -t",
         report_flags="--json --outputFile={}.json",
     ),
@@ -102,7 +105,8 @@ RUNNERS = (
     Runner(
         "playwright",
         "js",
-        "npx playwright test {file} [--grep={title}] --project={variant}",
+        "npx playwright test {file_pattern} --grep={projects}[{title}]",
+        fails_on_no_match=True,
         name_flags="--grep -g",
     ),
     Runner("cypress jasmine node", "js"),
@@ -113,11 +117,17 @@ RUNNERS = (
     Runner(
         "surefire testng",
         "java",
-        "mvn test -Dtest={classname}#{method}",
+        "mvn test -Dtest={classname}#{method} -Dsurefire.failIfNoSpecifiedTests=false",
         aliases="junit jvm",
         filters="-Dtest",
     ),
-    Runner("gradle", "java", "./gradlew test --tests={classname}.{method}", filters="--tests"),
+    Runner(
+        "gradle",
+        "java",
+        "./gradlew test --tests={classname}.{method}",
+        fails_on_no_match=True,
+        filters="--tests",
+    ),
     Runner(
         "dotnet nunit mstest",
         "cs",

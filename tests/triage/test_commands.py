@@ -1,6 +1,9 @@
+import os
+import re
 import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -18,7 +21,12 @@ from whyred_triage.commands import bisect, rerun_words
          r"npx vitest run a.test.ts '--testNamePattern=sum.*adds 1\+1'"),
         ("go", "example.com/m", "TestA/b.c", "",
          r"go test -count=1 -run '^TestA$/^b\.c$' example.com/m"),
-        ("junit", "org.a.BTest", "works(int)[1]", "", "mvn test '-Dtest=org.a.BTest#works'"),
+        ("junit", "org.a.BTest", "works(int)[1]", "",
+         "mvn test '-Dtest=org.a.BTest#works' -Dsurefire.failIfNoSpecifiedTests=false"),
+        ("jest", "", "opens", "app/(shop)/[slug]/page.test.js",
+         r"npx jest 'app/\(shop\)/\[slug\]/page.test.js' --testNamePattern=opens"),
+        ("playwright", "", "opens", "e2e/a+b.spec.ts",
+         r"npx playwright test 'e2e/a\+b.spec.ts' --grep=opens"),
         ("", "suite", "case", "", ""),
     ],
 )  # fmt: skip
@@ -44,8 +52,12 @@ def test_the_bisect_command_finds_the_commit(fresh):
     fresh.count = 5
     culprit = fresh.change("price")
     red = fresh.change("mail")
-    command = bisect(red, green, [sys.executable, "-B", "-m", "pytest", "tests/test_price.py"])
-    done = subprocess.run(command, shell=True, cwd=fresh.repo.path, capture_output=True, text=True)
+    command = bisect(red, green, ["pytest", "tests/test_price.py"])
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    env = os.environ | {"PATH": path, "PYTHONPATH": ".", "PYTHONDONTWRITEBYTECODE": "1"}
+    done = subprocess.run(
+        command, shell=True, cwd=fresh.repo.path, env=env, capture_output=True, text=True
+    )
     assert f"{culprit} is the first" in done.stdout
 
 
@@ -60,3 +72,26 @@ def test_a_jvm_test_is_run_by_the_projects_build_tool(fresh, build, start):
     case = f'<testcase classname="org.a.BTest" name="works"><error>{trace}</error></testcase>'
     report.write_text(f"<testsuite>{case}</testsuite>")
     assert fresh.judge("works").rerun.startswith(start)
+
+
+@pytest.mark.parametrize("runner", ["jest", "vitest", "mocha", "go", "rspec", "junit", "dotnet"])
+def test_a_runner_that_passes_when_nothing_matches_does_not_judge_a_bisection(runner):
+    rerun = rerun_words(Case("a", "b", "failed"), runner, "a.x")
+    assert bisect("beef", "f00d", rerun) == "git bisect start beef f00d"
+
+
+@pytest.mark.parametrize(
+    ("variant", "project"),
+    [
+        ("webkit", "webkit"),
+        ("macos webkit", "webkit"),
+        ("Pixel 7 (wide)", "Pixel 7 (wide)"),
+        ("node 22 Pixel 7", "Pixel 7"),
+        ("macos", ""),
+    ],
+)
+def test_playwright_gets_the_project_whatever_leg_precedes_it(variant, project):
+    case = Case("a.spec.ts", "cart › opens", "failed", variant=variant)
+    pattern = rerun_words(case, "playwright", "a.spec.ts")[-1].removeprefix("--grep=")
+    assert re.search(pattern, f"{project} a.spec.ts cart opens".lstrip())
+    assert not re.search(pattern, "firefox a.spec.ts cart opens")

@@ -98,7 +98,7 @@ def for_history(finding: Finding, batch: Batch) -> Batch | None:
 
 def _same_test(test: TestId, cases: Sequence[Case]) -> list[Case]:
     """Reporters spell one test differently, and a laptop is no matrix leg."""
-    fitting = [case for case in cases if case.variant in ("", test.variant)]
+    fitting = [case for case in cases if f" {test.variant}".endswith(f" {case.variant}".rstrip())]
     if exact := [c for c in fitting if (c.classname, c.name) == (test.classname, test.name)]:
         return exact
     title = _title(test.name)
