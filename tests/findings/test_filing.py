@@ -239,3 +239,11 @@ def test_a_huge_failure_fits_jiras_limits(story):
     run = story.break_(error=raised("KeyError: " + '語"' * 50_000))
     story.annotate(run, request="GET /" + "語" * 9000, response="語\n" * 9000)
     assert send(story, [story.listed()[0].id], "jira") == [("filed", "-1")]
+
+
+@pytest.mark.parametrize("reason", ["AUTHENTICATED_FAILED", "OUT, AUTHENTICATION_DENIED"])
+def test_a_search_answered_as_to_a_stranger_is_a_refused_login(story, bug, trackers, reason):
+    trackers["jira"].script = [Reply({"issues": []}, 200, {"X-Seraph-LoginReason": reason})]
+    with pytest.raises(WhyredError, match=r"login.*WHYRED_JIRA_TOKEN"):
+        send(story, [bug], "jira")
+    assert not trackers["jira"].issues

@@ -78,6 +78,10 @@ class Jira(Tracker):
     def _call(self, path: str, body: dict[str, Any], shape: type[T]) -> T:
         response = self._post(httpx.URL(f"{self._site}/rest/api/3/{path}"), body)
         status = response.status_code
+        # With a bad token, Jira answers as it would to a stranger: a search finds nothing.
+        login = response.headers.get("X-Seraph-LoginReason", "")
+        if status != 201 and ("AUTHENTICATED_FAILED" in login or "AUTHENTICATION_DENIED" in login):
+            raise RefusedError(f"Jira did not accept the login. {self._remedy(401)}")
         if response.is_success:
             if (answer := self._read(response, shape)) is None:
                 raise UnsureError(f"The reply is not Jira's. Check {self._access.source('url')}.")
