@@ -27,6 +27,7 @@ MOST_WILDCARDS = 6
 class Owners:
     def __init__(self, text: str, _: str) -> None:
         self._sections: list[list[tuple[str, tuple[str, ...]]]] = [[]]
+        self.is_utf8 = "\0" not in text
         self.of = cache(self._of)
         defaults: tuple[str, ...] = ()
         for line in map(str.strip, text.splitlines()):
@@ -63,6 +64,14 @@ def _patterns(rule: str) -> list[Any]:
     return []
 
 
-def owners_of(tree: Files, path: str) -> tuple[str, ...]:
+def owners_of(tree: Files, path: str, warnings: list[str] | None = None) -> tuple[str, ...]:
     file = next((place for place in PLACES if tree.key(place)), "")
-    return tree.parsed(file, Owners).of(path) if file else ()
+    if not file:
+        return ()
+    owners = tree.parsed(file, Owners)
+    if owners.is_utf8:
+        return owners.of(path)
+    warning = f"{file} is not UTF-8 text, so it names no owners. Save it as UTF-8."
+    if warnings is not None and warning not in warnings:
+        warnings.append(warning)
+    return ()
