@@ -173,3 +173,11 @@ def test_owners(repo, place):
     }
     with opened(repo.path) as checkout:
         assert {path: checkout.owners(head, path) for path in expected} == expected
+
+
+def test_owners_in_utf16_give_one_warning(repo):
+    head = repo.commit("Own", {".github/CODEOWNERS": "* @all\n".encode("utf-16")})
+    with opened(repo.path) as checkout:
+        assert checkout.owners(head, "a.py") == checkout.owners(head, "b.py") == ()
+        [warning] = checkout.warnings
+    assert warning.startswith(".github/CODEOWNERS is not UTF-8")

@@ -115,7 +115,7 @@ class Checkout:
         return None if text is None else redact(clean(text))
 
     def owners(self, commit: str, path: str) -> tuple[str, ...]:
-        return owners_of(self._at(commit).tree, path)
+        return owners_of(self._at(commit).tree, path, self.warnings)
 
     def quarantine(self, commit: str, case: Case, reach: Reach) -> Quarantine | None:
         return self._quarantines.find(self._at(commit).tree, case, reach)
