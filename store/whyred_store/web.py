@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import random
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -51,10 +52,35 @@ def client(headers: Mapping[str, str] | None = None, *, timeout: float = 30) -> 
     """Follows no redirect, so credentials go only to the address asked for."""
     if not all(value.isascii() and value.isprintable() for value in (headers or {}).values()):
         raise WhyredError("The token holds a line break or another odd character. Copy it again.")
-    return httpx.Client(
-        headers={"User-Agent": f"whyred/{version('whyred')}", **(headers or {})},
-        timeout=httpx.Timeout(timeout, connect=min(timeout, 10)),
+    headers = {"User-Agent": f"whyred/{version('whyred')}", **(headers or {})}
+    try:
+        return httpx.Client(
+            headers=headers, timeout=httpx.Timeout(timeout, connect=min(timeout, 10))
+        )
+    except ImportError as error:
+        raise WhyredError(
+            f"{_proxy_variables('socks')} names a SOCKS proxy. Install httpx[socks] beside whyred, "
+            "or name an http:// proxy."
+        ) from error
+    except (ValueError, httpx.InvalidURL) as error:  # its text may hold the proxy's password
+        raise WhyredError(
+            f"Cannot use {_proxy_variables()}. Write a proxy as http://HOST:PORT. In NO_PROXY, "
+            "write an IPv6 address with no brackets and no range."
+        ) from error
+    except OSError as error:
+        raise WhyredError(
+            f"Cannot load the certificates that SSL_CERT_FILE names ({error.strerror}). "
+            "Name a PEM file, or unset it."
+        ) from error
+
+
+def _proxy_variables(scheme: str = "") -> str:
+    names = (
+        name
+        for name, value in os.environ.items()
+        if name.lower().endswith("_proxy") and value and value.lower().startswith(scheme)
     )
+    return " or ".join(sorted(names)) or "the system's proxy setting"
 
 
 def address(text: str, source: str) -> httpx.URL:

@@ -9,8 +9,10 @@ from rich.cells import cell_len
 from console_driver import NARROW, WIDE, Driver, SlowInputs, console, inputs_of
 from nightly import Project, whyred, wrong
 from whyred.console.app import ConsoleApp
+from whyred.console.outside import split_command
 from whyred.console.session import Session
 from whyred.options import Inputs
+from whyred_store.errors import WhyredError
 
 
 @pytest.fixture
@@ -132,3 +134,18 @@ async def test_an_engine_that_dies_is_reported(demo):
         await ui.press("r")
         assert "The process that judges runs has ended" in ui.news
         assert ui.cursor.startswith("1 DEFECT")
+
+
+async def test_an_unexpected_error_in_the_engine_is_a_message_and_the_engine_goes_on(demo):
+    with closing(Session(demo)) as session:
+        await session.open()
+        with pytest.raises(WhyredError, match=r"^Unexpected error \(TypeError") as raised:
+            await session.ask(len)
+        assert "Traceback" not in str(raised.value)
+        assert (await session.open()).triage.failures
+
+
+def test_a_windows_editor_keeps_its_backslashes():
+    setting = r'"C:\Program Files\Ed\ed.exe" -c D:\ed.ini'
+    expected = [r"C:\Program Files\Ed\ed.exe", "-c", r"D:\ed.ini"]
+    assert split_command(setting, windows=True) == expected

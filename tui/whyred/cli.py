@@ -11,7 +11,7 @@ from typing import Any
 
 import click
 
-from whyred.output import fail
+from whyred.output import fail, unexpected
 from whyred_store.errors import WhyredError
 
 #: Each command's module under `whyred.commands`, in the order that help lists them.
@@ -60,7 +60,7 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except WhyredError as error:
             fail(str(error))
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, click.Abort):
             ctx.exit(130)
         except OSError as error:
             # Exit 1 would read as a match of --fail-on. Python's last flush must not fail again.
@@ -68,6 +68,10 @@ class _Commands(click.Group):
             if isinstance(error, BrokenPipeError):
                 ctx.exit(141)
             fail(f"{error.filename or 'The output'}: {error.strerror or error}.")
+        except (click.ClickException, click.exceptions.Exit):
+            raise
+        except Exception as error:
+            fail(unexpected(error))
 
 
 @click.group(

@@ -3,12 +3,20 @@
 from __future__ import annotations
 
 import json
+import os
+import re
+import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import NoReturn
+from contextlib import contextmanager, suppress
+from typing import NoReturn, TextIO
 
 import click
+
+#: One of these is set in any job whose runner takes orders from the log.
+_JOB_VARIABLES = ("CI", "GITHUB_ACTIONS", "TF_BUILD", "TEAMCITY_VERSION")
+#: The first character of such an order, for GitHub, Azure and TeamCity.
+_ORDER = r"(?im)#(?=#(?:vso|teamcity)?\[)|^[^\S\n]*+:(?=:)"
 
 
 def show(text: str) -> None:
@@ -16,7 +24,12 @@ def show(text: str) -> None:
 
 
 def show_json(document: object, *, one_line: bool = False) -> None:
-    click.echo(json.dumps(document, indent=None if one_line else 2))
+    show_json_text(json.dumps(document, indent=None if one_line else 2))
+
+
+def show_json_text(text: str) -> None:
+    # `##` occurs only in strings, where this spelling means the same and is no order to a runner.
+    click.echo(text.removesuffix("\n").replace("##", r"#\u0023").encode())
 
 
 def tell(text: str) -> None:
@@ -33,13 +46,25 @@ def fail(message: str) -> NoReturn:
     sys.exit(2)
 
 
+def unexpected(error: Exception) -> str:
+    """What to say of an error that is whyred's own fault."""
+    import traceback
+
+    from whyred_store.text import redact
+
+    if os.environ.get("WHYRED_TRACEBACK"):
+        return redact("".join(["Unexpected error.\n", *traceback.format_exception(error)])).rstrip()
+    said = redact(f"{type(error).__name__}: {error}").partition("\n")[0][:300].rstrip(":. ")
+    return f"Unexpected error ({said}). To report it, run again with WHYRED_TRACEBACK=1."
+
+
 def columns(
     header: Sequence[str], rows: Iterable[Sequence[str]], *, right: Sequence[str] = ()
 ) -> str:
     """A plain table that cuts nothing off. The columns named in `right` align right."""
     from rich.cells import cell_len
 
-    lines = [header, *([" ".join(cell.split()) for cell in row] for row in rows)]
+    lines = [header, *([re.sub(r"[^\S ]+", " ", cell).strip() for cell in row] for row in rows)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
 
     def pad(cell: str, name: str, width: int) -> str:
@@ -62,6 +87,19 @@ def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
 def _echo(text: str, *, err: bool) -> None:
     from whyred_store.text import clean
 
-    # File names and flags reach here uncleaned, and the terminal may not speak UTF-8.
-    encoding = (sys.stderr if err else sys.stdout).encoding or "utf-8"
-    click.echo(clean(text).encode(encoding, "replace").decode(encoding), err=err)
+    stream = sys.stderr if err else sys.stdout
+    text = clean(text)  # file names and flags reach here uncleaned
+    if _may_be_a_jobs_log(stream):
+        text = re.sub(_ORDER, r"\g<0> ", text)
+    if stream.isatty():
+        click.echo(text.encode(stream.encoding, "replace").decode(stream.encoding), err=err)
+    else:
+        click.echo(text.encode(), err=err)
+
+
+def _may_be_a_jobs_log(stream: TextIO) -> bool:
+    if not any(map(os.environ.get, _JOB_VARIABLES)):
+        return False
+    with suppress(OSError):
+        return not stat.S_ISREG(os.fstat(stream.fileno()).st_mode)
+    return True

@@ -28,9 +28,22 @@ def code(text: str) -> str:
     return f"{fence}{padding}{text}{padding}{fence}"
 
 
+def inert(text: str) -> str:
+    """Escaped, or as code if a forge would make a mention or link of it, or squeeze its spaces."""
+    is_live = re.search(r"(?i)@\w|[#!]\d|\bGH-\d|://|\bwww\.|\S  +\S", text)
+    return code(text) if is_live else escape(text)
+
+
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = [header, ["---"] * len(header), *([escape(cell) for cell in row] for row in rows)]
+    lines = [header, ["---"] * len(header), *(map(_cell, row) for row in rows)]
     return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
+
+
+def _cell(text: str) -> str:
+    shown = inert(text)
+    return (
+        shown.replace("|", r"\|") if shown.startswith("`") else shown
+    )  # it ends a cell in code too
 
 
 def verdict_markdown(judgement: Judgement) -> str:

@@ -151,7 +151,8 @@ def verify(
 def export(inputs: Inputs, form: Any, statuses: tuple[Status, ...]) -> None:
     """Print the findings for other tools and people. Leaves the store as it is."""
     with _opened(inputs) as findings:
-        output.show(findings.export(form, statuses))
+        show = output.show if form == "markdown" else output.show_json_text
+        show(findings.export(form, statuses))
 
 
 @command.command("file")

@@ -5,7 +5,6 @@ from __future__ import annotations
 import gc
 import os
 import signal
-import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
@@ -14,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec import Struct
 
 from whyred.options import Inputs
+from whyred.output import unexpected
 from whyred_store.errors import WhyredError
 
 if TYPE_CHECKING:
@@ -128,7 +128,7 @@ def serve(line: Connection, far_end: Connection, inputs: Inputs, run_id: str | N
                 line.send(("done", job(engine, *arguments)))
             except (WhyredError, GaveWayError) as error:
                 line.send(("failed", error))
-            except Exception:
-                line.send(("failed", RuntimeError(traceback.format_exc())))
+            except Exception as error:
+                line.send(("failed", WhyredError(unexpected(error))))
             gc.set_threshold(100_000, 20, 100)
             gc.enable()

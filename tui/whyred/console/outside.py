@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shlex
+import shutil
 import signal
 import subprocess
 from collections.abc import Callable
@@ -12,9 +13,11 @@ from typing import Any
 
 from textual.app import App, SuspendNotSupported
 
+_IS_WINDOWS = os.name == "nt"
+
 
 def page(app: App[Any], text: str) -> str:
-    return _lend(app, "PAGER", "less", lambda program: [], text)
+    return _lend(app, "PAGER", "more" if _IS_WINDOWS else "less", lambda program: [], text)
 
 
 def edit(app: App[Any], file: Path, line: int) -> str:
@@ -23,9 +26,17 @@ def edit(app: App[Any], file: Path, line: int) -> str:
             return ["--goto", f"{file}:{line}"]
         if program in ("subl", "zed", "hx"):
             return [f"{file}:{line}"]
-        return [f"+{line}", str(file)]
+        return [str(file)] if program == "notepad" else [f"+{line}", str(file)]
 
-    return _lend(app, "VISUAL" if os.environ.get("VISUAL") else "EDITOR", "vi", arguments)
+    variable = "VISUAL" if os.environ.get("VISUAL") else "EDITOR"
+    return _lend(app, variable, "notepad" if _IS_WINDOWS else "vi", arguments)
+
+
+def split_command(setting: str, *, windows: bool = _IS_WINDOWS) -> list[str]:
+    """On Windows a backslash parts folders, and escapes nothing."""
+    return [
+        word.strip('"') if windows else word for word in shlex.split(setting, posix=not windows)
+    ]
 
 
 def _lend(
@@ -37,8 +48,9 @@ def _lend(
 ) -> str:
     setting = os.environ.get(variable, "").strip() or default
     try:
-        command = shlex.split(setting)
-        command += arguments(Path(command[0]).stem)
+        command = split_command(setting)
+        command += arguments(Path(command[0]).stem.lower())
+        command[0] = shutil.which(command[0]) or command[0]  # Windows itself finds only an .exe
         with app.suspend():
             trouble = _run(command, text)
     except (ValueError, SuspendNotSupported) as error:

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 
 from whyred_triage.findings.exports.sheet import Sheet
 from whyred_triage.findings.model import Aside, Finding
-from whyred_triage.render.markdown import code, escape, table
+from whyred_triage.judgement import Step
+from whyred_triage.render.markdown import code, escape, inert, table
 from whyred_triage.wording import count, some
 
 HEADER = ("Finding", "Status", "Severity", "Tests", "Last seen", "Place", "Error")
@@ -60,10 +61,7 @@ def body_markdown(sheet: Sheet) -> str:
         f"- **{label}:** {code(text) if label in _LITERAL else escape(text)}"
         for label, text in sheet.facts
     )
-    steps = (
-        f"{number}. {escape(step.text)} {code(step.command) if step.command else ''}".rstrip()
-        for number, step in enumerate(sheet.steps, 1)
-    )
+    steps = (f"{number}. {_step(step)}" for number, step in enumerate(sheet.steps, 1))
     blocks = ["\n".join(facts), "### Steps to reproduce", "\n".join(steps)]
     for heading, text in sheet.listings:
         fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
@@ -71,6 +69,13 @@ def body_markdown(sheet: Sheet) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
+def _step(step: Step) -> str:
+    """What follows a colon is quoted from the report."""
+    lead, colon, quoted = step.text.partition(": ")
+    text = f"{inert(lead)}: {code(quoted)}" if colon else inert(lead)
+    return f"{text} {code(step.command)}" if step.command else text
+
+
 def _aside(aside: Aside) -> str:
     tests = some(list(map(code, aside.tests)))
-    return f"- {tests}, since run {escape(aside.since)}: {escape(aside.why)}"
+    return f"- {tests}, since run {inert(aside.since)}: {inert(aside.why)}"

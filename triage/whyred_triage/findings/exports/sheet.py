@@ -94,5 +94,5 @@ def _time(at: datetime) -> str:
 
 
 def _line(text: str, longest: int) -> str:
-    line = " ".join(text.split())
+    line = re.sub(r"[^\S ]+", " ", text).strip()
     return line if len(line) <= longest else f"{line[: longest - 1]}…"
