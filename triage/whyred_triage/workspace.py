@@ -119,7 +119,8 @@ class Workspace:
             suites = sorted({each.suite for each in runs if each.suite})
             branches = sorted({each.branch for each in runs if each.branch})
             raise WhyredError(
-                f"No run fits that --suite and --branch. Suites: {some(suites, 8) or 'none named'}. "
+                "No run fits that --suite and --branch. "
+                f"Suites: {some(suites, 8) or 'none named'}. "
                 f"Branches: {some(branches, 8) or 'none named'}. `whyred runs` lists every run."
             )
         offered, one_leg = bool(self._offered), bool(self._options.facts.variant)

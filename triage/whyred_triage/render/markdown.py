@@ -73,6 +73,7 @@ def summary_markdown(triage: Triage) -> str:
     blocks = [f"# {triage.run.status}: {escape(headline(triage))}", escape(run_line(triage.run))]
     if re.fullmatch(r"https?://[^\s<>]+", triage.run.url):
         blocks[-1] += f" · <{triage.run.url}>"
+    blocks += filter(None, [escape(triage.assurance)])
     if triage.warnings:
         blocks.append("\n".join(f"- Warning: {escape(text)}" for text in triage.warnings))
     for lane in LANES:
@@ -101,7 +102,7 @@ def _evidence(judgement: Judgement) -> list[str]:
     ]
     facts += [f"Caveat: {escape(caveat)}" for caveat in judgement.caveats]
     kind = f"; kind: {judgement.kind}" if judgement.kind else ""
-    return [*facts, f"Lane: {judgement.lane}{kind}"]
+    return [*facts, f"Lane: {judgement.lane}{kind} — {escape(judgement.routing.fact)}"]
 
 
 def _step(step: Step) -> str:

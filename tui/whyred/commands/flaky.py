@@ -116,6 +116,8 @@ def _propose(workspace: Workspace, tests: list[FlakyTest]) -> None:
         output.tell(f"Nothing to add to {proposal.path}.")
     if proposal.quarantined:
         output.tell(f"Quarantined already: {count(len(proposal.quarantined), 'test')}.")
+    for test, objection in proposal.refused.items():
+        output.tell(f"Not proposed: {test}, as {objection}.")
     if failing := [test.test for test in proposal.added if not test.passes_since]:
         output.tell(f"Not passed cleanly since its last failure, so look first: {some(failing)}")
     if recovered := [test.test for test in proposal.quarantined if test.recovered]:
