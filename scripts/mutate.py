@@ -20,6 +20,7 @@ ROOT = Path(__file__).resolve().parent.parent
 MUTATED = [
     "triage/whyred_triage/rules",
     "triage/whyred_triage/evidence/episodes.py",
+    "triage/whyred_triage/evidence/first_failures.py",
     "triage/whyred_triage/evidence/flips.py",
     "triage/whyred_triage/evidence/model.py",
     "triage/whyred_triage/evidence/record.py",

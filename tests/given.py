@@ -13,11 +13,12 @@ from datetime import UTC, datetime, timedelta
 from msgspec.structs import replace
 
 from whyred_store.log.schema import BatchRow, FailureRow
-from whyred_store.records import LOCAL, Environment, Resources
+from whyred_store.records import LOCAL, Environment, Origin, Resources
 from whyred_store.runs import assemble
 from whyred_triage.checkout.model import Changes, Closeness, Quarantine, Reach, Suspect
 from whyred_triage.diagnosis.model import Diagnosis, Missing
 from whyred_triage.evidence.environment import compare_surroundings
+from whyred_triage.evidence.first_failures import FirstFailures
 from whyred_triage.evidence.machine import Machines
 from whyred_triage.evidence.model import Company, Evidence, Overload
 from whyred_triage.evidence.proximity import Proximity
@@ -41,6 +42,8 @@ BUSY = {"overload": Overload("resources", "runner CPU at 99%")}
 WAVE = {"overload": Overload("timeouts", "3 tests ran out of time")}
 OVERLOADED = TIMED_OUT | BUSY
 OUTAGE = REFUSED | {"also_cut_off": 1}
+#: A suite whose first failures pass again: 18 did, 2 lasted, over 5 tests, 5 tonight, 1 at most.
+FLAKY_SUITE = {"first_failures": (18, 2, 5, 5, 1)}
 NEW_IMAGE = {"images": "aaaaab"}
 NO_IMAGE = {"images": "-" * 30}
 
@@ -69,7 +72,7 @@ def suspect(closeness, *, file="app.py", used=True, commit="beef" * 10):
 TWO_CHANGES = {"changes": {1: suspect(DIRECT, file="a.py"), 2: DIRECT}}
 
 
-def result(night, commit, letter, *, image="a", cpu=None, hours=24, named=True):
+def result(night, commit, letter, *, image="a", cpu=None, hours=24, named=True, session="", size=1):
     """The image `-` is not stated, and `L` is a developer's machine."""
     failed = _OUTCOMES[letter] == "failed"
     row = BatchRow(
@@ -89,12 +92,13 @@ def result(night, commit, letter, *, image="a", cpu=None, hours=24, named=True):
         environment=Environment(image=image.strip("-L"), runner=LOCAL if image == "L" else ""),
         resources=Resources(cpu_percent=cpu),
         failed=int(failed),
-        passed=int(not failed),
+        passed=size - failed,
         skipped=0,
         retried=int(letter == "r"),
         passed_seconds=1,
         gaps=(),
         late_files=(),
+        origin=Origin(session=session),
     )
     [run] = assemble([row])
     return RunResult(run, row, as_read(_OUTCOMES[letter]), 1, 1, failed)
@@ -111,6 +115,9 @@ def evidence(
     cpus=None,
     hours=24,
     named=True,
+    sessions="",
+    sizes=None,
+    first_failures=None,
     unknown="",
     quarantine=None,
     newly_quarantined=False,
@@ -121,8 +128,8 @@ def evidence(
     """`change` is what the newest commit did, and `changes` what others did, by their position.
 
     `later` are re-runs of the newest commit, and `side` the runs of a commit on another branch.
-    `images` has a letter for each run, and `cpus` a figure by a run's position. Any other fact is a
-    field of the diagnosis, the company, the proximity, the settings or a `Changes`.
+    `images` and `sessions` have a letter for each run; `cpus` and `sizes` go by its position. Any
+    other fact is a field of the diagnosis, company, proximity, settings or `Changes`.
     """
     commits = history.split(" ")
     newest = len(commits) - 1
@@ -131,7 +138,16 @@ def evidence(
     letters += [(newest, letter) for letter in later] + [(999, letter) for letter in side]
     images, cpus = images.replace(" ", "").ljust(len(letters), images[-1:] or "a"), cpus or {}
     results = [
-        result(night, *each, image=images[night], cpu=cpus.get(night), hours=hours, named=named)
+        result(
+            night,
+            *each,
+            image=images[night],
+            cpu=cpus.get(night),
+            hours=hours,
+            named=named,
+            session=sessions[night : night + 1],
+            size=(sizes or {}).get(night, 5),
+        )
         for night, each in enumerate(letters)
     ]
     start = max((at + 1 for at in range(count) if not results[at].failed), default=0)
@@ -200,6 +216,7 @@ def evidence(
         newly_quarantined=newly_quarantined,
         settings=settings,
         company=Company(**take(Company)),
+        first_failures=FirstFailures(*first_failures or ()),
     )
     assert not facts, f"no such fact: {facts}"
     return made

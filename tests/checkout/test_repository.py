@@ -5,9 +5,12 @@ from datetime import timedelta
 import pytest
 
 from checkout_support import CART, SHOP, TESTS, UNITS, blamed, failing, opened
+from repos import Repo
 from whyred_store.records import TestId
+from whyred_triage.checkout.checkout import Checkout
 from whyred_triage.checkout.location import locate
 from whyred_triage.diagnosis.model import Diagnosis
+from whyred_triage.settings import Settings
 
 DAY = timedelta(days=1)
 
@@ -181,3 +184,12 @@ def test_owners_in_utf16_give_one_warning(repo):
         assert checkout.owners(head, "a.py") == checkout.owners(head, "b.py") == ()
         [warning] = checkout.warnings
     assert warning.startswith(".github/CODEOWNERS is not UTF-8")
+
+
+def test_a_repository_that_git_distrusts_names_the_remedy(tmp_path, monkeypatch):
+    repo = Repo(tmp_path / "theirs")
+    repo.commit("Start")
+    monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "none"))
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    assert f"safe.directory {repo.path}" in Checkout(repo.path, Settings()).problem

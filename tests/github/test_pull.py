@@ -173,7 +173,7 @@ def test_numbered_shards_stay_one_run_with_no_variant(hub, pull, stored, store):
         run.job(f"test ({number})", {f"junit-{number}": {"junit.xml": report}})
     pull()
     assert failed_variants(store) == [["", ""]]
-    assert stored()[0].shards_seen == 2
+    assert sum(row.shards_seen for row in stored()[0].batches) == 2
 
 
 def test_a_dead_leg_is_a_gap_and_the_other_keeps_its_variant(hub, pull, stored, store):

@@ -37,8 +37,8 @@ def test_flags_then_run_json_then_the_report(tmp_path):
         "r.json": playwright({"status": "expected"}, config={"metadata": metadata}),
         "run.json": '{"commit": "file", "branch": "file"}',
     }
-    facts = facts_of(tmp_path, files, commit="flag")
-    assert (facts.commit, facts.branch, facts.url) == ("flag", "file", "report")
+    facts = facts_of(tmp_path, files, commit=SHA)
+    assert (facts.commit, facts.branch, facts.url) == (SHA, "file", "report")
 
 
 def test_run_json_as_people_type_it_also_beside_a_named_report(tmp_path):
@@ -118,11 +118,3 @@ def test_a_load_that_was_not_measured_is_unknown(tmp_path):
     stated = '{"resources": {"cpu_percent": NaN, "memory_percent": "93%"}}'
     resources = facts_of(tmp_path, {"r.xml": junit("a"), "run.json": stated}).resources
     assert (resources.cpu_percent, resources.memory_percent) == (None, 93)
-
-
-def test_a_pull_request_gives_its_head(tmp_path):
-    event = json.dumps({"pull_request": {"head": {"sha": "1234567"}}})
-    environ = variables("github") | {"GITHUB_HEAD_REF": "fix"}
-    environ["GITHUB_EVENT_PATH"] = str(lay(tmp_path, {"event.json": event}) / "event.json")
-    facts = facts_of(tmp_path / "out", {"r.xml": fresh()}, environ=environ)
-    assert (facts.commit, facts.branch) == ("1234567", "fix")

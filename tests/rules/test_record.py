@@ -3,9 +3,11 @@
 import pytest
 from msgspec.structs import astuple, replace
 
-from given import COMMENTS, DIRECT, INDIRECT, TIMED_OUT, WEAK, evidence, suspect
+from given import COMMENTS, DIRECT, INDIRECT, TIMED_OUT, WEAK, evidence, result, suspect
 from whyred_triage.checkout.model import Reach
+from whyred_triage.evidence.first_failures import count_first_failures
 from whyred_triage.evidence.flips import is_flip
+from whyred_triage.settings import Settings
 
 ELSEWHERE = suspect(INDIRECT, file="other.py")
 SATURATED = {"cpus": {0: 40, 1: 99, 2: 40, 3: 40}}
@@ -24,6 +26,8 @@ SATURATED = {"cpus": {0: 40, 1: 99, 2: 40, 3: 40}}
         ("p f", {"side": "fp"}, ["flipped"]),
         ("p f", {"side": "xp"}, []),
         ("p f", {"side": "f"}, []),
+        ("p f", {"side": "pf"}, []),
+        ("pf p f", {"changes": {1: DIRECT}}, ["cured"]),
         ("p f p f", {}, ["recovered"]),
         ("f p f", {}, ["recovered"]),
         ("p f p f", {"changes": {2: COMMENTS}}, ["recovered"]),
@@ -131,6 +135,32 @@ def test_a_strict_flip_needs_one_code_and_one_environment(history, facts, flippe
 def test_counts(history, facts, expected):
     record = evidence(history, **facts).record
     assert {name: getattr(record, name) for name in expected} == expected
+
+
+@pytest.mark.parametrize(
+    ("histories", "expected"),
+    [
+        (["pfp", "pffffp"], (2, 0, 1, 0, 2)),
+        (["pfppp", "ppfpp", "pppfp"], (3, 0, 3, 0, 1)),
+        (["pfpfp"], (2, 0, 1, 0, 1)),
+        (["pfffffp", "pffffff"], (0, 2, 0, 0, 0)),
+        (["pf p", "p fp", "fp", "pff"], (0, 0, 0, 0, 0)),
+        (["pf fp", "pfp p"], (2, 0, 1, 0, 2)),
+        (["pppppppf", "pppppppf", "ppppppff", "ppppppp f"], (0, 0, 0, 2, 0)),
+    ],
+)
+def test_the_suites_first_failures(histories, expected):
+    """Each history is one test's; the eighth night is the one judged."""
+    nights = {}
+
+    def results(key, history):
+        letters = [(at, each) for at, runs in enumerate(history.split(" ")) for each in runs]
+        for night, (commit, letter) in enumerate(letters):
+            made = result(night, commit, letter)
+            yield replace(made, key=key, run=nights.setdefault((night, commit), made.run))
+
+    tests = [list(results(*each)) for each in enumerate(histories)]
+    assert astuple(count_first_failures(tests, nights.get((7, 0)), Settings())) == expected
 
 
 def test_results_on_other_code_are_no_flip():

@@ -20,6 +20,7 @@ KNOWN = {"quarantine": "race", "pattern": "race"}
         (CLEAN, OVERLOADED | {"change": WEAK}, "R4", "timeout"),
         (FLAKY, OVERLOADED | {"pattern": "async-wait"}, "R4", "timeout"),
         (FLAKY, {"change": DIRECT}, "R5", "flaky-pre-incident"),
+        ("pppppf", {}, "R6", "flake-of-unknown-cause"),
         (CLEAN, {}, "R6", "flake-of-unknown-cause"),
         (CLEAN, {"change": DIRECT, "mode": None}, "R6", "flake-of-unknown-cause"),
         (CLEAN, {"change": DIRECT, "new": True}, None, "INSUFFICIENT_HISTORY"),

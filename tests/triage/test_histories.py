@@ -228,7 +228,7 @@ def test_missing_shards_and_a_sharp_drop_are_warned_of(project):
     triage = project.triage()
     assert not triage.run.complete
     assert triage.warnings[0] == "Only 1 of 2 shards reported."
-    assert "This run has 2 tests" in triage.warnings[1]
+    assert "2 tests that usually ran did not" in triage.warnings[1]
 
 
 def test_legs_imported_without_a_name_do_not_flip(project):

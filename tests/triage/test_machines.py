@@ -202,7 +202,7 @@ def test_a_later_local_pass_leaves_a_defect_a_defect_even_with_no_image_stated(f
     found = fresh.judge(run=red)
     assert (found.verdict, found.lane) == ("defect", "needs-you")
     assert any("developer's machine" in caveat for caveat in found.caveats)
-    assert f"--run {red}" in fresh.triage().warnings[0]
+    assert fresh.triage().run.id == red
 
 
 def test_a_flip_on_a_developers_machine_is_lent_to_ci(project):

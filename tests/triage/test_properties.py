@@ -25,7 +25,7 @@ pasts = st.text("pppfvxr ", max_size=14)
 )
 def test_only_a_plausible_streak_with_proof_can_wait(past, later, way, change, quarantine):
     found = evidence(past + "f", later=later, change=change, quarantine=quarantine, **way)
-    proof = found.quarantine or found.record.flipped or found.record.come_and_gone
+    proof = found.quarantine or found.record.recoveries or found.record.come_and_gone
     assert route(found, apply_rules(found)[0]).lane != "can-wait" or (found.plausible and proof)
 
 

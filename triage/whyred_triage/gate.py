@@ -29,7 +29,7 @@ def judge_run(
         gaps += completeness.missing(beside, own_legs_only=one_leg)
     run.found_gaps[:] = gaps
     assurance = completeness.assurance() if run.status == "GREEN" else ""
-    return replace(triage, warnings=(*gaps, *triage.warnings), assurance=assurance)
+    return replace(triage, warnings=(*triage.warnings, *gaps), assurance=assurance)
 
 
 def judge_branch(judge: Judge, runs: Sequence[Run], *, offered: bool, one_leg: bool) -> Triage:
