@@ -20,6 +20,8 @@ Phase = Literal["", "setup", "teardown", "load"]
 Scope = Literal["full", "suspects", "verify", "failures-only"]
 #: The runner of a run that the collector made outside CI.
 LOCAL = "local"
+#: The variable that each known CI service sets.
+CI_MARKS = ("GITHUB_ACTIONS", "GITLAB_CI", "BUILDKITE", "CIRCLECI", "JENKINS_URL")
 #: A little less than from one night to the next.
 ONE_NIGHT = timedelta(hours=20)
 #: How `RunFacts.tree` starts when the tree changed under the run. Such a run proves nothing.

@@ -10,7 +10,7 @@ TAG = "refs/tags/"
 QUEUE = "gh-readonly-queue/"
 
 _SHA = re.compile(r"(?!0+$)[0-9a-fA-F]{7,64}")
-_REMOTE = re.compile(r"^(?:refs/heads/|(?:refs/)?remotes/[^/]+/|origin/|upstream/|\*/)")
+_REMOTE = re.compile(r"^(?:(?:refs/)?heads/|(?:refs/)?remotes/[^/]+/|origin/|upstream/|\*/)")
 _QUEUE_ENTRY = re.compile(rf"^({QUEUE}.+)/pr-\d+-\w+$")
 _VARIABLE = re.compile(r"^\$|\$[{(]|\{\{|<<|^%.+%$")
 

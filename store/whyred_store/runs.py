@@ -64,6 +64,10 @@ class Run:
         return self.failed + self.passed + self.skipped
 
     @property
+    def ran(self) -> int:
+        return self.failed + self.passed
+
+    @property
     def complete(self) -> bool:
         return not self.gaps
 

@@ -72,6 +72,9 @@ _PLACES = (
         ("://",),  # digits and a slash are a port and a path
         r"://[^\s/:@'\"]{2,256}+:(?![\d$%{]\w*+}?/)(?P<secret>[^\s@'\"]{1,256}+)(?<!/)@",
     ),
+    (("@tcp(", "@unix("), r"\b\w{1,64}+:(?P<secret>[^\s@'\"]{1,256}+)@(?:tcp|unix)\("),
+    (("jdbc:oracle",), r"jdbc:oracle:\w++:\w++/(?P<secret>[^\s@'\"]++)@"),
+    (("redis-cli",), r"redis-cli [^\n|;&]{0,200}?(?<= )-a (?!\$)(?P<secret>[^\s\"']++)"),
     (("IDENTIFIED",), r"IDENTIFIED (?:WITH \w++ )?BY '(?P<secret>[^'\n]++)'"),
     (("curl",), rf"[ \"'](?:-u|--user){_GAP}[^\s:]{{1,256}}+:(?P<secret>[^\s\"']++)"),
     (

@@ -89,6 +89,7 @@ def test_a_branch_that_was_reset_stands_on_its_old_commit(project):
         {"branch": "gh-readonly-queue/main/pr-4-0badc0de"},
         {"started_at": "2098-05-05T00:00:00Z"},
         {"suite": "lint"},
+        {"environment": {"image": "ci:trial"}},
         {"environment": {"runner": "local"}},
     ],
     ids=str,
@@ -113,7 +114,9 @@ def test_a_clock_that_is_ahead_hides_no_failure(project):
     assert standing(project).run.id == red
 
 
-@pytest.mark.parametrize("branch", ["origin/main", "refs/remotes/upstream/main", "*/main"])
+@pytest.mark.parametrize(
+    "branch", ["origin/main", "refs/remotes/upstream/main", "*/main", "heads/main"]
+)
 def test_a_remotes_name_for_the_branch_is_the_branch(project, branch):
     project.change("price")
     red = project.night(price=wrong(), facts={"branch": branch})
@@ -174,8 +177,9 @@ def test_a_usual_test_that_did_not_run_is_missed_for_days(project, result):
         ("class TestMail:\n    def test_mail(self):\n        pass\n", ABSENT, True),
         ("import pytest\n\n@pytest.mark.skip\ndef test_mail():\n    pass\n", SKIP, True),
         ("def test_mail():\n    assert 2\n", ABSENT, False),
+        ("def test_mail():\n    assert 2\n", SKIP, False),
     ],
-    ids=["deleted", "renamed", "moved", "marked", "edited"],
+    ids=["deleted", "renamed", "moved", "marked", "edited", "edited and skipped"],
 )
 def test_git_can_show_that_a_test_is_meant_to_be_gone(project, text, result, is_green):
     project.commit("Rework the mail test", {"tests/test_mail.py": text})
@@ -248,3 +252,66 @@ def test_a_damaged_segment_shuts_the_gate_only_if_it_may_hide_this_code(project)
 
     assert gate(old) == 0
     assert gate(max((project.store / "segments").iterdir())) == 1
+
+
+def test_going_back_to_the_old_image_answers_a_run_on_the_new_one(project):
+    project.night(price=wrong(), facts={"environment": {"image": "ci:2"}})
+    project.rerun()
+    assert standing(project).run.status == "GREEN"
+
+
+def test_many_small_runs_do_not_push_a_red_one_out(project):
+    red = break_two(project)
+    for _ in range(22):
+        project.night(hours=2, cases={("smoke", "up"): None}, **dict.fromkeys(NAMES, ABSENT))
+    triage = standing(project)
+    assert red in [each.run.id for each in (triage, *triage.beside)]
+
+
+def test_a_rerun_may_list_the_other_tests_as_skipped(project):
+    project.touch_docs()
+    project.night(price=wrong())
+    project.rerun(**dict.fromkeys(NAMES[1:], SKIP))
+    assert not is_shut(standing(project))
+
+
+def test_a_new_test_that_failed_and_vanished_is_not_forgotten(project):
+    project.night(cases={("tests.test_price", "test_new"): wrong()})
+    project.nights(2)
+    assert "test_new" in standing(project).run.gaps[0]
+
+
+def test_a_run_whose_facts_cannot_be_read_keeps_the_gate_shut(project):
+    (project.runs / project.night(price=wrong()) / "run.json").write_text('{"id": "n0')
+    assert "run.json" in project.triage().run.gaps[0]
+
+
+def test_a_shallow_clone_knows_its_parent_for_older(project):
+    parent = project.touch_docs()
+    project.change("price")
+    red = project.night(price=wrong())
+    project.rerun(facts={"commit": parent})
+    project.repo.git("clone", "-q", "--depth=1", f"file://{project.repo.path}", "../shallow")
+    assert project.triage(repo=project.folder / "shallow").run.id == red
+
+
+def test_a_job_that_stored_a_run_is_gated_on_its_own_branch(project):
+    project.night(price=wrong(), facts={"id": "77", "branch": "fix"})
+    standing(project)
+    gate = "classify", "--repo", "repo", "--fail-on", "needs-you"
+    assert whyred(*gate, cwd=project.folder).returncode == 0
+    job = {"GITLAB_CI": "true", "CI_PIPELINE_ID": "77"}
+    assert whyred(*gate, cwd=project.folder, env=job).returncode == 1
+
+
+def test_one_jenkins_job_does_not_answer_another(project):
+    project.repo.git("remote", "add", "forge", "../nowhere")
+    project.change("price")
+    for job, result in (("windows", wrong()), ("linux", None)):
+        report = project.folder / f"{job}.xml"
+        report.write_text(junit({("tests.test_price", "test_price"): result}))
+        env = {"JENKINS_URL": "x", "JOB_NAME": job, "BUILD_NUMBER": "4", "GIT_BRANCH": "forge/main"}
+        whyred("import", report, "--repo", "repo", cwd=project.folder, env=env)
+    with Workspace(repo=project.repo.path, store=project.store) as workspace:
+        run = workspace.classify().run
+    assert (run.id, run.branch) == ("windows-4", "main")

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 
 from whyred_store.history import History
-from whyred_store.records import ONE_NIGHT, Case, TestId, split
+from whyred_store.records import ONE_NIGHT, Case, Outcome, TestId, split
 from whyred_store.runs import Run
 from whyred_triage.checkout.checkout import Checkout
 from whyred_triage.checkout.removals import words
@@ -29,6 +29,7 @@ class Completeness:
     ) -> None:
         self._lineage, self._run = lineage, lineage.run
         self._history, self._checkout, self._settings = history, checkout, settings
+        self._words_in_use: set[str] = set()
 
     def doubts(self) -> Iterator[str]:
         """What may be missing though every test is there: a damaged run, or this code's reports."""
@@ -57,21 +58,21 @@ class Completeness:
             return
         earlier = {other: day for day, runs in enumerate(days) for other in runs}
         absent = history.not_run(earlier, run)
-        previous = days[-1][-1]
-        was_red = history.outcomes(previous) if absent and previous.failed else {}
+        last = {key: max(runs, key=lambda other: other.started_at) for key, runs in absent.items()}
+        red = {other: history.outcomes(other) for other in set(last.values()) if other.failed}
         usual = {
-            key: max(runs, key=lambda other: other.started_at)
+            key: last[key]
             for key, runs in absent.items()
             if 2 * len({earlier[other] for other in runs}) > len(days)
-            or was_red.get(key) == "failed"
+            or red.get(last[key], {}).get(key) == "failed"
         }
         tests = self._unaccounted(self._not_run_beside(usual, beside)) if usual else []
         if len(tests) > allowed * (len(tests) + run.total):
             yield (
                 f"{count(len(tests), 'test')} that usually ran did not, and git does not show "
                 f"{'it' if len(tests) == 1 else 'them'} removed: {some(sorted(map(str, tests)))}. "
-                "Check that every leg and shard reported. If that is meant, name each suite with "
-                "--suite, or set missing_share."
+                "Check that every leg and shard reported, and that the clone has the last days' "
+                "commits. If that is meant, name each suite with --suite, or set missing_share."
             )
 
     def assurance(self) -> str:
@@ -110,33 +111,34 @@ class Completeness:
 
     def _not_run_beside(self, usual: dict[int, Run], beside: Collection[Run]) -> dict[int, Run]:
         """Legs, shards and attempts of one code can arrive as several runs."""
-        run, left = self._run, dict(usual)
+        # Its own skips stand, and of the other runs the newest that has a test speaks for it.
+        run, left, settled = self._run, dict(usual), set(self._outcomes)
         for other in (*self._lineage.later[::-1], *self._comparable[::-1]):
             is_soon = other.id == run.id or abs(run.started_at - other.started_at) < ONE_NIGHT
             if left and other.code == run.code and is_soon and is_local(other) == is_local(run):
                 for key, outcome in self._history.outcomes(other).items():
-                    if key in left and key not in self._outcomes and outcome != "skipped":
+                    if key in left and key not in settled and outcome != "skipped":
+                        settled.add(key)
                         if outcome != "failed" or other in beside:
                             del left[key]
-                        else:
-                            self._outcomes[key] = "failed"
         return left
 
     @cached_property
-    def _outcomes(self) -> dict[int, str]:
-        return dict(self._history.outcomes(self._run))
+    def _outcomes(self) -> dict[int, Outcome]:
+        return self._history.outcomes(self._run)
 
     def _unaccounted(self, missing: dict[int, Run]) -> list[TestId]:
         history, run = self._history, self._run
         if not missing:
             return []
-        ran = [key for key, outcome in history.outcomes(run).items() if outcome != "skipped"]
+        ran = [key for key, outcome in self._outcomes.items() if outcome != "skipped"]
         here = history.names(ran, [run])
         then = set().union(*map(history.outcomes, set(missing.values())))
         relabelled = Counter(masked(test) for key, (test, _) in here.items() if key not in then)
         still_run = defaultdict[tuple[str, str], set[str]](set)
         for test, _ in here.values():
             still_run[_function(test)] |= words(f"{test.name} {test.variant}")
+        self._words_in_use = set().union(*still_run.values())
         places = {(key, row.batch) for key, last in missing.items() for row in last.batches}
         errors = {case.key: case for case in history.errors(places).values()}
         left = []
@@ -156,9 +158,9 @@ class Completeness:
             return False
         case = Case(test.classname, test.name, "skipped", file=file)
         if self._outcomes.get(test.key) == "skipped":
-            return removals.changed_file_of(case)
+            return removals.marked_skipped(case)
         if others is None:
-            return removals.took_out(case)
+            return removals.took_out(case, self._words_in_use)
         if leg := words(test.variant) - others:
             return removals.took_out_any(leg)
         return removals.changed_file_of(case) or removals.took_out_any(words(test.name) - others)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 
 from msgspec import Struct
 
@@ -113,6 +114,5 @@ def fewer_tests(runs: Sequence[Run]) -> set[Run]:
     """For lists of runs: those that ran fewer tests than the one before. Judging tells why."""
     shrunk = set()
     for series in split(runs, lambda run: (run.suite, run.branch, run.legs, run.coverage)):
-        sizes = [run.failed + run.passed for run in series]
-        shrunk |= {run for at, run in enumerate(series) if at and sizes[at] < sizes[at - 1]}
+        shrunk |= {run for before, run in pairwise(series) if run.ran < before.ran}
     return shrunk

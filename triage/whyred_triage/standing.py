@@ -7,13 +7,13 @@ from datetime import timedelta
 from functools import cache
 
 from whyred_store.history import History
-from whyred_store.records import ONE_NIGHT
+from whyred_store.records import ONE_NIGHT, Environment, split
 from whyred_store.refs import QUEUE, TAG
 from whyred_store.runs import Code, Run
 from whyred_triage.checkout.checkout import Checkout
 from whyred_triage.lineage import is_ahead, is_local
 
-#: A branch's newest code is among its latest commits, and only so many runs of it are compared.
+#: A branch's newest code is among its latest commits, and only so many red runs are compared.
 _MOST_COMMITS = 100
 _MOST_RUNS = 20
 
@@ -43,20 +43,26 @@ def standing_runs(runs: Sequence[Run], history: History, checkout: Checkout) -> 
     """
     dated = [run for run in runs if not is_ahead(run)] or runs
     code = _newest_code(dated, checkout)
-    same = [run for run in dated if run.code == code][-_MOST_RUNS:]
-    compare = _Comparer(history)
+    same = [run for run in dated if run.code == code]
+    compare = _Comparer(history, dated)
 
     @cache
     def is_full(run: Run) -> bool:
         return not any(compare.repeats_part(run, other) for other in same[: same.index(run)])
 
     def is_answered(at: int, run: Run) -> bool:
-        later = (other for other in reversed(same[at + 1 :]) if _slot(other) == _slot(run))
+        # Of many runs alike, such as an hourly smoke test, the newest will do.
+        kinds = split(
+            reversed(same[at + 1 :]), lambda r: (_slot(r), r.legs, r.ran, _jobs(r), _setups(r))
+        )
+        later = (kind[0] for kind in kinds if _slot(kind[0]) == _slot(run))
         return any(compare.answers(other, run) and is_full(other) for other in later)
 
     lead = next(filter(is_full, reversed(same)))
     troubled = [(at, run) for at, run in enumerate(same) if run.failed or run.own_gaps]
-    others = [run for at, run in troubled if run is not lead and not is_answered(at, run)]
+    others = [
+        run for at, run in troubled[-_MOST_RUNS:] if run is not lead and not is_answered(at, run)
+    ]
     others = [run for run in others if run.failed or is_full(run)]
     # A wrong clock may not hide a failure either, unless git or the date shows it to be an old one.
     others += [
@@ -95,23 +101,25 @@ def _slot(run: Run) -> object:
 
 
 class _Comparer:
-    def __init__(self, history: History) -> None:
-        self._history = history
+    def __init__(self, history: History, branch: Sequence[Run]) -> None:
+        self._history, self._branch = history, branch
         self._outcomes = cache(history.outcomes)
 
     def repeats_part(self, run: Run, earlier: Run) -> bool:
         """Whether it ran only some of the earlier run's tests, the same day or as its attempt."""
         is_soon = run.id == earlier.id or run.started_at - earlier.started_at < ONE_NIGHT
         is_whole = not run.own_gaps or (run.is_read_whole and earlier.failed > 0)
-        if not (
-            is_soon and is_whole and run.total < earlier.total and _slot(run) == _slot(earlier)
-        ):
+        # Some runners list the tests that a re-run leaves out as skipped.
+        is_smaller = run.total < earlier.total or (earlier.failed and run.ran < earlier.ran)
+        if not (is_soon and is_whole and is_smaller and _slot(run) == _slot(earlier)):
             return False
         return self._mostly_in(list(self._outcomes(run)), earlier)
 
     def answers(self, run: Run, earlier: Run) -> bool:
-        """Whether it ran the earlier run's tests again, on its systems."""
-        if _systems(run) and not _systems(earlier) <= _systems(run):
+        """Whether it ran the earlier run's tests again, in the same job and surroundings."""
+        if _jobs(run) and not _jobs(earlier) <= _jobs(run):
+            return False
+        if run.id != earlier.id and self._is_elsewhere(run, earlier):
             return False
         if run.id == earlier.id and not earlier.failed:
             return not run.own_gaps  # a later attempt brought the shards that were missing
@@ -120,9 +128,26 @@ class _Comparer:
         broken = {case.key for case in cases if any(each.phase == "load" for each in case.failures)}
         return self._mostly_in([key for key in self._outcomes(earlier) if key not in broken], run)
 
+    def _is_elsewhere(self, run: Run, earlier: Run) -> bool:
+        """Beside an environment that has passed before, another is a leg or a trial.
+
+        One that never passed was left behind, and by the next night so is any.
+        """
+        left = _setups(earlier) - _setups(run)
+        if not (left and _setups(run)) or run.started_at - earlier.started_at >= ONE_NIGHT:
+            return False
+        return any(not other.failed and left & _setups(other) for other in self._branch)
+
     def _mostly_in(self, tests: Sequence[int], run: Run) -> bool:
         return 2 * sum(map(self._outcomes(run).__contains__, tests)) >= len(tests)
 
 
-def _systems(run: Run) -> set[str]:
-    return {row.environment.os for row in run.batches} - {""}
+def _jobs(run: Run) -> frozenset[str]:
+    """Its systems, and its jobs where each is a run of its own and so has no retries."""
+    systems = {row.environment.os for row in run.batches}
+    jobs = {row.origin.job for row in run.batches if row.origin.retry is None}
+    return frozenset(systems | jobs) - {""}
+
+
+def _setups(run: Run) -> frozenset[Environment]:
+    return frozenset(row.environment for row in run.batches) - {Environment()}

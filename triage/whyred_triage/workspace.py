@@ -13,7 +13,7 @@ from msgspec import structs
 
 from whyred_store.errors import NoRunsError, WhyredError
 from whyred_store.history import History
-from whyred_store.records import RunFacts
+from whyred_store.records import CI_MARKS, RunFacts
 from whyred_store.runs import Run
 from whyred_triage.judgement import Triage
 from whyred_triage.lineage import find_run, runs_of
@@ -112,6 +112,8 @@ class Workspace:
 
         runs = self.history.runs
         among = runs if run or not self._offered else self._offered
+        if among is runs and not (run or branch):
+            branch = self._branch_of_this_job(suite)
         fitting = runs_of(among, self._judge.default_branch, suite, branch)
         if run:
             return self.judge(find_run(fitting, run), hindsight=True)
@@ -158,6 +160,19 @@ class Workspace:
 
         one_leg = bool(self._options.facts.variant)
         return self._told(judge_run(self._judge, run, hindsight=hindsight, one_leg=one_leg))
+
+    def _branch_of_this_job(self, suite: str | None) -> str | None:
+        """A CI job that has stored a run is asking about that, and not about the default branch."""
+        environ = self._options.environ
+        if environ.keys().isdisjoint(CI_MARKS):
+            return None
+        from whyred_store.ingest.ci import ci_facts
+
+        job = ci_facts(environ).id
+        own = (
+            run for run in self.history.runs[::-1] if run.id == job and suite in (None, run.suite)
+        )
+        return next((run.branch for run in own if run.branch), None)
 
     def _told(self, triage: Triage) -> Triage:
         # A gap repeats the start of the warning that was given as its report was read.
@@ -217,8 +232,9 @@ class Workspace:
         if not batches and not plan.stores:
             self.close()
             raise WhyredError("\n".join(self._warnings) or "Those paths hold no test report.")
-        if absent and newest:  # perhaps a shard that died
-            history.note_gaps(newest[-1], [f"{path} does not exist" for path in absent])
+        # Perhaps a shard that died, or the very run to judge.
+        if newest and (lost := [*plan.held_back, *(f"{path} does not exist" for path in absent)]):
+            history.note_gaps(newest[-1], lost)
         self._offered = [r for r in history.runs if any(b.batch in batches for b in r.batches)]
         if len(self._offered) > len(plan.sources):
             self.notes.append(f"The reports hold {len(self._offered):,} runs.")

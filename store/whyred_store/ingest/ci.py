@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from whyred_store import git
 from whyred_store.ingest.github_facts import fork_prefix, github_facts
 from whyred_store.readers.values import at, text, whole
-from whyred_store.records import Environment, Origin, RunFacts, overlay
+from whyred_store.records import CI_MARKS, Environment, Origin, RunFacts, overlay
 from whyred_store.refs import TAG, sha
 
 Variables = Mapping[str, str]
@@ -39,6 +39,16 @@ def ci_facts(environ: Variables, checkout: Path | None = None) -> RunFacts:
             told = service(variables)
             return _as_checked_out(told, checkout) if checkout else told.facts
     return RunFacts()
+
+
+def without_remote(facts: RunFacts, checkout: Path | None) -> RunFacts:
+    """Jenkins puts the remote's name before the branch's. Only the checkout can tell them apart."""
+    remote, _, name = facts.branch.partition("/")
+    with suppress(git.GitError, OSError):
+        if checkout and name and remote not in ("refs", "origin"):
+            is_remote = remote in git.run(checkout, "remote").split()
+            return replace(facts, branch=name) if is_remote else facts
+    return facts
 
 
 def _as_checked_out(told: _Told, checkout: Path) -> RunFacts:
@@ -105,7 +115,8 @@ def _github_code(env: Variables, event: object) -> _Told:
         return _Told(RunFacts(branch=f"refs/pull/{text(event, 'issue', 'number')}/head"), True)
     if isinstance(run := at(event, "workflow_run"), dict):
         tested = github_facts([{"repository": {"full_name": project}} | run])
-        facts = RunFacts(commit=tested.commit, branch=tested.branch, origin=tested.origin)
+        origin = replace(tested.origin, job=text(run, "name"))
+        facts = RunFacts(commit=tested.commit, branch=tested.branch, origin=origin)
         return _Told(facts, text(run, "event").startswith("pull_request"), commit)
     name = env["GITHUB_REF_NAME"]
     branch = env["GITHUB_REF"] or (TAG + name if env["GITHUB_REF_TYPE"] == "tag" else name)
@@ -215,7 +226,7 @@ def _jenkins(env: Variables) -> _Told:
         environment=Environment(
             labels=tuple(name for name in env["NODE_LABELS"].split() if name != env["NODE_NAME"])
         ),
-        origin=Origin(head="" if head == commit else head),
+        origin=Origin(head="" if head == commit else head, job=env["JOB_NAME"]),
     )
     return _Told(facts, bool(branch or env["CHANGE_ID"]))
 
@@ -242,10 +253,4 @@ def _shard(index: str, shards: int | None) -> tuple[str, ...]:
     return (index,) if index and shards else ()
 
 
-_SERVICES: dict[str, Callable[[Variables], _Told]] = {
-    "GITHUB_ACTIONS": _github,
-    "GITLAB_CI": _gitlab,
-    "BUILDKITE": _buildkite,
-    "CIRCLECI": _circleci,
-    "JENKINS_URL": _jenkins,
-}
+_SERVICES = dict(zip(CI_MARKS, (_github, _gitlab, _buildkite, _circleci, _jenkins), strict=True))

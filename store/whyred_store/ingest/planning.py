@@ -13,7 +13,7 @@ from msgspec import structs
 
 from whyred_store.errors import WhyredError
 from whyred_store.ingest import names
-from whyred_store.ingest.ci import ci_facts
+from whyred_store.ingest.ci import ci_facts, without_remote
 from whyred_store.ingest.discovery import Discovery, Found, Route
 from whyred_store.ingest.facts import describe
 from whyred_store.ingest.files import archive
@@ -39,6 +39,8 @@ class Plan:
     warnings: list[str] = field(default_factory=list)
     #: The given paths that are whyred stores.
     stores: list[Path] = field(default_factory=list)
+    #: Those of the warnings that kept a run's reports from being read.
+    held_back: list[str] = field(default_factory=list)
 
 
 def plan(
@@ -54,12 +56,13 @@ def plan(
     In CI, `environ` and the HEAD of `checkout` say what the job tested.
     """
     ambient = ci_facts(environ, checkout)
+    given, ambient = (without_remote(each, checkout) for each in (given, ambient))
     try:
         found = Discovery()
         for path in paths:
             found.add(path)
         result = Plan(warnings=found.warnings, stores=found.stores)
-        described = _descriptions(found)
+        described = _descriptions(found, result.held_back)
         layout = Layout()
         runs = _group(found.reports, described, layout, group)
         if given.id and len(runs) > 1 and group == "auto":
@@ -103,18 +106,20 @@ def _are_one_build(runs: Sequence[Run]) -> bool:
     return len(runs) > 1 and is_restored and has_new and not overlap(runs)
 
 
-def _descriptions(found: Discovery) -> dict[Route, RunFacts]:
+def _descriptions(found: Discovery, held_back: list[str]) -> dict[Route, RunFacts]:
     """Each folder's stated facts. Reports under a bad run.json wait until it is mended."""
     described = {}
     folders = {report.route[:end] for report in found.reports for end in range(len(report.route))}
     for folder, files in found.descriptions.items():
         if folder not in folders:
             found.warnings.append(f"{files[0]} has no test report beside it. Did the runner start?")
+            held_back.append(found.warnings[-1])
             continue
         try:
             facts = describe(files, found.warnings)
         except WhyredError as error:
             found.warnings.append(f"{error}. Mend or remove it; its reports were not read.")
+            held_back.append(found.warnings[-1])
             found.reports = [r for r in found.reports if r.route[: len(folder)] != folder]
         else:
             if facts != _UNKNOWN or any(str(f).lower().endswith("run.json") for f in files):

@@ -86,9 +86,13 @@ class Checkout:
 
     def is_behind(self, commit: str, others: Iterable[str]) -> bool:
         """Whether it is known to be one of the others, or an ancestor of one."""
-        later = [f"^{sha}" for sha in map(self.resolve, filter(self.has, others))]
-        if not (self._git and later and self.has(commit)):
+        known = [self.resolve(other) for other in others if self.has(other)]
+        if not (self._git and self._commits and known and commit):
             return False
+        if not self.has(commit):  # a shallow clone still names the parents of its oldest commits
+            edge = (self._git.read(sha) or b"" for sha in self._commits.cut.intersection(known))
+            return any(f"\nparent {commit}".encode() in each.partition(b"\n\n")[0] for each in edge)
+        later = [f"^{sha}" for sha in known]
         with suppress(GitError):
             return not self._git.run("rev_list", "-1", self.resolve(commit), *later, "--")
         return False

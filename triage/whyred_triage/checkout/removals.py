@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Collection
 from functools import cached_property
 
@@ -14,6 +15,9 @@ from whyred_triage.checkout.outline import outline
 from whyred_triage.checkout.testfile import find_place, find_test_file
 
 _WORD = re.compile(r"\d+(?:\.\d+)+|\d+|[^\W\d_]+")
+_SKIP = re.compile(
+    r"(?i)skip|ignore|disable|xfail|todo|pending|fixme|assume|\bx(?:it|test|describe)\b"
+)
 
 
 def words(text: str) -> set[str]:
@@ -28,12 +32,23 @@ class Removals:
         file = find_test_file(self._earlier, case, [])
         return bool(file) and self._earlier.tree.key(file) != self._later.key(file)
 
-    def took_out(self, case: Case) -> bool:
-        """Its file is gone, or changed and no longer defines it where it did."""
+    def marked_skipped(self, case: Case) -> bool:
+        """Its file gained a line that skips."""
+        file = find_test_file(self._earlier, case, [])
+        trees = self._earlier.tree, self._later
+        before, after = (Counter((tree.text(file) or "").splitlines()) for tree in trees)
+        return any(map(_SKIP.search, after - before))
+
+    def took_out(self, case: Case, in_use: Collection[str] = ()) -> bool:
+        """Its file is gone, or changed and no longer defines it where it did.
+
+        With no file known, a removed line has those words of its name that are no longer `in_use`.
+        """
         file = find_test_file(self._earlier, case, [])
         if not file:
             name = re.split(r"[(\[]", case.name.rpartition("::")[2])[0]
-            return any(words(name) <= line for line in self._removed_lines)
+            own = words(name).difference(in_use) or words(name)
+            return any(own <= line for line in self._removed_lines)
         if not self.changed_file_of(case):
             return False
         place = find_place(self._earlier.tree.parsed(file, outline), case)

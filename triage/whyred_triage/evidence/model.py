@@ -121,7 +121,7 @@ class Evidence(FailedTest, frozen=True, eq=False, kw_only=True):
         """Whether the test's own flake rate would often produce this streak."""
         record, settings = self.record, self.settings
         # A test that fails only in company passes in a re-run of a few, however broken.
-        if any(each.run.total >= record.timeline.now.run.total for each in record.recoveries):
+        if any(each.run.ran >= record.timeline.now.run.ran for each in record.recoveries):
             return True  # the streak has ended, with no change
         if record.streak > settings.plausible_streak or self.failed_again_after_change:
             return False
