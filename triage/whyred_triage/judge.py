@@ -14,6 +14,7 @@ from whyred_store.history import History
 from whyred_store.log.schema import FailureRow
 from whyred_store.runs import Run
 from whyred_triage.advice import Adviser, refusal
+from whyred_triage.blame import rank_suspects
 from whyred_triage.checkout.checkout import Checkout
 from whyred_triage.checkout.model import Suspect
 from whyred_triage.commands import rerun_words
@@ -23,7 +24,7 @@ from whyred_triage.evidence.model import Evidence
 from whyred_triage.judgement import LANES, Judgement, Problem, RuleResult, Triage, Verdict
 from whyred_triage.lineage import Lineage, default_branch, is_ahead, is_local, trace_lineage
 from whyred_triage.places import Places
-from whyred_triage.problems import find_causes, form_problems, rank_suspects
+from whyred_triage.problems import find_causes, form_problems
 from whyred_triage.rules import apply_rules
 from whyred_triage.rules.confidence import rate_confidence
 from whyred_triage.rules.lanes import choose_kind, route, too_flaky_to_file

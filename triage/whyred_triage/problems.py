@@ -10,7 +10,6 @@ from msgspec import Struct
 
 from whyred_triage.checkout.model import Suspect
 from whyred_triage.evidence.model import Evidence
-from whyred_triage.evidence.proximity import live
 from whyred_triage.judgement import LANES, VERDICT_WORDS, Judgement, Problem, Verdict
 from whyred_triage.wording import short
 
@@ -26,23 +25,6 @@ class Cause(Struct, frozen=True):
     @property
     def id(self) -> str:
         return sha256(self.key.encode()).hexdigest()[:8]
-
-
-def rank_suspects(failures: Sequence[Evidence]) -> dict[Evidence, tuple[Suspect, ...]]:
-    """Each failure's suspects. Tests that began to fail alike agree on one, where they can."""
-    alike = defaultdict(list)
-    for failure in failures:
-        fault = failure.case.key if failure.diagnosis.generic else failure.diagnosis.cause
-        alike[fault, failure.record.first_red.run].append(failure)
-    ranked = {}
-    for group in alike.values():
-        reached = Counter(s.commit for failure in group for s in live(failure.changes))
-        first = Counter(s.commit for failure in group for s in live(failure.changes)[:1])
-        for failure in group:
-            suspects = failure.changes.suspects
-            order = sorted(suspects, key=lambda s: (-reached[s.commit], -first[s.commit]))
-            ranked[failure] = tuple(order)
-    return ranked
 
 
 def find_causes(

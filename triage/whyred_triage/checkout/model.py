@@ -35,6 +35,8 @@ class Reach(Struct, frozen=True, kw_only=True):
     shown: frozenset[str] = frozenset()
     #: Code that was found failed to load, so even what the test never calls may be at fault.
     loading: bool = False
+    #: By file, the places of the functions that coverage saw it run. None without coverage.
+    covered: Mapping[str, frozenset[tuple[str, ...]]] | None = None
 
 
 class Closeness(IntEnum):
@@ -70,6 +72,8 @@ class Suspect(Struct, frozen=True, kw_only=True):
     owners: tuple[str, ...] = ()
     #: False only when the commit is known to have changed nothing that the test can run.
     used: bool = True
+    #: What ties it to the failure, as a person can check it. Empty if only its file is reached.
+    tie: str = ""
 
 
 class Changes(Struct, frozen=True, kw_only=True):

@@ -54,6 +54,7 @@ def _suspect(group: list[Lead], reach: Reach, tree: Files) -> Suspect:
         closeness=_closeness(group),
         owners=owners_of(tree, best.path),
         used=best.used,
+        tie=display(_why(best, reach)) if best.used and best.points >= 6 else "",
     )
 
 
