@@ -34,6 +34,8 @@ REFLECTION = frozenset({DYNAMIC, "globals", "vars", "eval", "exec", "getmembers"
 CALLED_UNNAMED = ("__", "constructor", "toString", "equals", "hashCode", "compareTo")
 
 Located = tuple[str, Unit]
+#: A unit in its file, the number of calls that lead to it, and the last of those.
+Call = tuple[str, Unit, int, "Call | None"]
 
 
 class Usage:
@@ -202,30 +204,49 @@ class Calls:
         self.depths: dict[tuple[str, Place], int] = {}
         self.names: set[str] = set()
         self._usage = usage
-        self._queue = deque((path, unit, 0) for path, unit in roots)
+        self._queue: deque[Call] = deque((path, unit, 0, None) for path, unit in roots)
+        self._reached: dict[tuple[str, Place], Call] = {}
+        self._first_to_name: dict[str, Call] = {}
         #: Methods of the classes in use, until something names them.
         self._waiting: dict[str, list[Located]] = {}
         while self._queue:
-            path, unit, depth = self._queue.popleft()
+            path, unit, depth, _ = call = self._queue.popleft()
             if (path, unit.place) not in self.depths and depth <= DEEPEST:
                 self.depths[path, unit.place] = depth
-                self._follow(path, unit, depth + (unit.kind != "import"))
+                self._reached[path, unit.place] = call
+                self._follow(call)
 
-    def _follow(self, path: str, unit: Unit, depth: int) -> None:
+    def path_to(self, path: str, place: Place) -> list[str]:
+        """The functions from the test, or its hook, to this unit. Empty if it is not called."""
+        names: list[str] = []
+        call = last = self._reached.get((path, place))
+        while call:
+            unit = call[1]
+            if unit.name and (call is last or unit.kind in ("function", "test")):
+                names.append(unit.name)
+            call = call[3]
+        return names[::-1]
+
+    def _follow(self, call: Call) -> None:
+        path, unit, depth, _ = call
+        depth += unit.kind != "import"
         named, names = self._usage.step(path, unit)
         found = list(named)
-        for name in names - self.names:
-            found += self._waiting.pop(name, ())
-        self.names |= names
-        if own := self._usage.outline(path):
-            found.append((path, own.body))
-            for member in own.members.get(unit.place, ()) if unit.kind == "class" else ():
-                unnamed = member.name.startswith(CALLED_UNNAMED) or member.name == unit.name
-                if unnamed or member.name in self.names:
-                    found.append((path, member))
-                else:
-                    self._waiting.setdefault(member.name, []).append((path, member))
-        self._queue += [(file, each, depth) for file, each in found]
+        new = names - self.names
+        for name in sorted(self._waiting.keys() & new):
+            found += self._waiting.pop(name)
+        self.names |= new
+        self._first_to_name |= dict.fromkeys(new, call)
+        own = self._usage.outline(path)
+        found += [(path, own.body)] if own else []
+        self._queue += [(file, each, depth, call) for file, each in found]
+        for member in own.members.get(unit.place, ()) if own and unit.kind == "class" else ():
+            if member.name.startswith(CALLED_UNNAMED) or member.name == unit.name:
+                self._queue.append((path, member, depth, call))
+            elif member.name in self.names:
+                self._queue.append((path, member, depth, self._first_to_name[member.name]))
+            else:
+                self._waiting.setdefault(member.name, []).append((path, member))
 
 
 def _names(unit: Unit) -> set[str]:
