@@ -13,7 +13,7 @@ from whyred_triage import commands
 from whyred_triage.checkout.model import Closeness, Rename, Suspect
 from whyred_triage.checkout.quarantine import CATEGORIES
 from whyred_triage.evidence.model import Evidence
-from whyred_triage.evidence.proximity import live
+from whyred_triage.evidence.proximity import describe, live
 from whyred_triage.judgement import Routing, Step, Verdict
 from whyred_triage.rules import facts
 from whyred_triage.wording import count, sentence, short, some, span
@@ -39,7 +39,7 @@ class Advice(Struct, frozen=True):
 class Adviser(Struct, frozen=True):
     evidence: Evidence
     routing: Routing
-    suspects: tuple[Suspect, ...]
+    culprit: Suspect | None
     owners: tuple[str, ...]
     rename: Rename | None
     rerun: list[str]
@@ -83,11 +83,12 @@ class Adviser(Struct, frozen=True):
         )
         report = "bug-report-from-recording" if recorded else "bug-report-template"
         handoff = (report, "bug-repro-builder", *self.owners)
-        if evidence.proximity.dirty or not self.suspects:
+        if evidence.proximity.dirty:
             why = "It passed until the uncommitted changes of this run."
             steps = (self._run_it("Reproduce it"), Step("Read the changes:", "git diff HEAD"))
             return Advice(why, "uncommitted changes", "Read git diff", steps, handoff)
-        suspect = self.suspects[0]
+        if not (suspect := self.culprit):
+            return replace(self._one_of_several(), handoff=handoff)
         commit, file = short(suspect.commit), suspect.files[0] if suspect.files else "its code"
         show = _show(suspect)
         if self.rename:
@@ -104,6 +105,21 @@ class Adviser(Struct, frozen=True):
         else:
             brief, steps = f"Re-run, then see {commit}", (self._run_it("Re-run it to confirm"), fix)
         return Advice(why, f"{PurePosixPath(file).name} changed", brief, steps, handoff)
+
+    def _one_of_several(self) -> Advice:
+        evidence = self.evidence
+        # Where the reach is a guess, so is the clearing of the commits outside it.
+        number = evidence.changes.commits if evidence.reach.weak else len(live(evidence.changes))
+        among = f"one of {number:,} commits" if number > 1 else "one commit"
+        passes = count(evidence.record.passes_in_a_row, "pass", "passes")
+        why = f"After {passes}, {among} may have broken it, but nothing shows which."
+        if number <= 1:
+            why = f"After {passes}, one commit may have broken it, but nothing ties the two."
+        hunt = self._hunt(f"look for it in {among}")
+        rerun = self._run_it("Reproduce it" if evidence.repeated else "Re-run it to confirm")
+        if evidence.repeated:
+            return Advice(why, among, f"Bisect: {among}", (hunt, rerun))
+        return Advice(why, among, f"Re-run; {among}", (rerun, hunt))
 
     def _stale(self, rename: Rename, commit: str, show: str) -> Advice:
         change = f"{rename.old} → {rename.new}" if rename.new else f"{rename.old} was removed"
@@ -230,14 +246,14 @@ class Adviser(Struct, frozen=True):
             steps = (self._run_it("Re-run it"), hunt)
         return Advice(why, brief_why, brief_next, steps, handoff)
 
-    def _hunt(self) -> Step:
+    def _hunt(self, goal: str = "find the commit") -> Step:
         """How to find the cause of a failure that no rule explains."""
         evidence = self.evidence
         green, red = evidence.record.last_green, evidence.record.first_red.run
         start = "It keeps failing, so" if evidence.repeated else "If it fails again,"
         if green and green.run.commit and red.commit and green.run.commit != red.commit:
             bisect = commands.bisect(red.commit, green.run.commit, self.rerun)
-            return Step(f"{start} find the commit:", bisect)
+            return Step(f"{start} {goal}:", bisect)
         return Step(
             f"{start} look for a change outside the repository: a service, a package, the date."
         )
@@ -273,11 +289,16 @@ class Adviser(Struct, frozen=True):
         seen = f"It was first seen {span(age)} before this run"
         if age < timedelta(minutes=1):
             seen = "This is its first known run"
+        why, steps = f"{seen}, so whyred gives no verdict yet.", []
+        if suspect := self.culprit:
+            why += f" Since it last passed, {describe(suspect)}."
+            steps.append(Step(f"Read the suspect, {short(suspect.commit)}:", _show(suspect)))
         return Advice(
-            f"{seen}, so whyred gives no verdict yet.",
-            "too little history",
-            "Read the trace",
+            why,
+            f"too new; suspect {short(suspect.commit)}" if suspect else "too little history",
+            f"Read {short(suspect.commit)}" if suspect else "Read the trace",
             (
+                *steps,
                 self._run_it("Read the trace, and reproduce it"),
                 Step("Add earlier runs' reports to the history:", "whyred import PATH"),
                 Step("Or, on GitHub Actions, fetch them:", "whyred pull github"),

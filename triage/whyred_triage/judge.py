@@ -14,9 +14,7 @@ from whyred_store.history import History
 from whyred_store.log.schema import FailureRow
 from whyred_store.runs import Run
 from whyred_triage.advice import Adviser, refusal
-from whyred_triage.blame import rank_suspects
 from whyred_triage.checkout.checkout import Checkout
-from whyred_triage.checkout.model import Suspect
 from whyred_triage.commands import rerun_words
 from whyred_triage.evidence.former_ids import is_whole_file
 from whyred_triage.evidence.gather import Gatherer
@@ -33,6 +31,8 @@ from whyred_triage.signals import signals, sparkline
 from whyred_triage.wording import count, short
 
 _MOST_SUSPECTS = 10
+#: With too little history there is no verdict, but there may be a suspect.
+_BLAMED = ("defect", "INSUFFICIENT_HISTORY")
 
 
 @dataclass(frozen=True)
@@ -70,12 +70,9 @@ class Judge:
         failed = {case.key: case for case in cases if case.outcome == "failed"}
         evidence = self._gatherer.gather(lineage, list(failed.values())) if failed else []
         outcomes = {each: apply_rules(each) for each in evidence}
-        suspects = rank_suspects(evidence)
+        suspects = {each: each.suspects for each in evidence}
         causes = find_causes({each: verdict for each, (verdict, _) in outcomes.items()}, suspects)
-        judgements = [
-            self._judgement(each, *outcomes[each], suspects[each], causes[each].id)
-            for each in evidence
-        ]
+        judgements = [self._judgement(each, *outcomes[each], causes[each].id) for each in evidence]
         problems = form_problems(_follow_subtests(judgements), {c.id: c for c in causes.values()})
         return Triage(
             run=run,
@@ -90,16 +87,17 @@ class Judge:
         evidence: Evidence,
         verdict: Verdict,
         rules: tuple[RuleResult, ...],
-        suspects: tuple[Suspect, ...],
         problem: str,
     ) -> Judgement:
         case, diagnosis, reach = evidence.case, evidence.diagnosis, evidence.reach
         record, checkout = evidence.record, self.checkout
         is_committed = verdict == "defect" and not evidence.proximity.dirty
-        culprit = suspects[0] if is_committed and suspects else None
-        rename = checkout.stale(reach, culprit, case, diagnosis) if culprit else None
-        owners = culprit.owners if culprit and not rename else ()
-        if not owners and reach.test_file:
+        first = evidence.suspects[0] if is_committed and evidence.suspects else None
+        rename = checkout.stale(reach, first, case, diagnosis) if first else None
+        culprit = first if rename else evidence.culprit if verdict in _BLAMED else None
+        owners = culprit.owners if culprit and is_committed and not rename else ()
+        # With a commit to blame but none to name, the test's owners would be named in its place.
+        if not owners and reach.test_file and (culprit or not is_committed):
             owners = checkout.owners(record.timeline.now.run.commit, reach.test_file)
         has_run = any(
             entry.key == case.key and not entry.failed for entry in record.timeline.before
@@ -109,7 +107,7 @@ class Judge:
         kind = choose_kind(evidence, verdict, stale=rename is not None)
         confidence, doubts = rate_confidence(evidence, verdict)
         routing = route(evidence, verdict)
-        advice = Adviser(evidence, routing, suspects, owners, rename, rerun).advise(verdict)
+        advice = Adviser(evidence, routing, culprit, owners, rename, rerun).advise(verdict)
         return Judgement(
             test=str(case.test),
             verdict=verdict,
@@ -122,7 +120,8 @@ class Judge:
             caveats=tuple(dict.fromkeys([*doubts, *_remarks(evidence, verdict)])),
             make_signals=partial(signals, evidence, owners),
             rules=rules,
-            suspects=suspects[:_MOST_SUSPECTS],
+            suspects=evidence.suspects[:_MOST_SUSPECTS],
+            culprit=culprit,
             next_steps=advice.steps,
             handoff=advice.handoff,
             owners=owners,
@@ -149,9 +148,9 @@ class Judge:
         return "gradle" if any(name.startswith("build.gradle") for name in builds) else runner
 
     def _note_later_commit(self, problem: Problem, run: Run) -> Problem:
-        if problem.verdict != "defect" or not problem.lead.suspects or not run.commit:
+        if problem.verdict != "defect" or not problem.lead.culprit or not run.commit:
             return problem
-        files = problem.lead.suspects[0].files
+        files = problem.lead.culprit.files
         return replace(problem, touched_since=self.checkout.touched_after(run.commit, files))
 
     def _warnings(self, lineage: Lineage, cases: Sequence[FailureRow]) -> list[str]:

@@ -158,6 +158,8 @@ class Judgement:
     rules: tuple[RuleResult, ...]
     #: Likeliest first.
     suspects: tuple[Suspect, ...]
+    #: The first of them, if it may be named.
+    culprit: Suspect | None
     next_steps: tuple[Step, ...]
     handoff: tuple[str, ...]
     owners: tuple[str, ...]

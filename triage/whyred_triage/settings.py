@@ -50,6 +50,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     lasting_streak: Count = 5
     first_failures: Count = 10
     first_failure_odds: Share = 0.9
+    clear_lead: Share = 0.6
     flakiness_runs: Count = 20
     flakiness_bias: Share = 0.2
     missing_share: Share = 0

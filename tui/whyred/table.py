@@ -42,7 +42,10 @@ def verdict_table(judgement: Judgement) -> str:
         ("Error", judgement.diagnosis.headline or "no log"),
         *(("Caveat", caveat) for caveat in judgement.caveats),
         *((signal.label, signal.summary) for signal in judgement.signals),
-        *(("Suspect", f"{short(s.commit)} {s.subject}: {s.why}") for s in judgement.suspects[:3]),
+        *(
+            ("Suspect", f"{short(s.commit)} {s.subject}: {s.case_against}")
+            for s in judgement.suspects[:3]
+        ),
         *((f"Not {r.rule}", f"{r.verdict}: {r.why_not}") for r in judgement.rules if not r.fired),
         *(("Next", str(step)) for step in judgement.next_steps),
     ]

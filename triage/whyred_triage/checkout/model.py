@@ -15,6 +15,8 @@ class Reach(Struct, frozen=True, kw_only=True):
     #: Empty if the test's file was not found.
     test_file: str = ""
     test_line: int | None = None
+    #: Its class name and name, as reported.
+    title: str = ""
     #: Every file reached, with its distance in imports. The test's own file is at 0.
     files: Mapping[str, int] = {}
     #: The test's file and what it imports directly, seen through barrels and re-exports.
@@ -74,6 +76,13 @@ class Suspect(Struct, frozen=True, kw_only=True):
     used: bool = True
     #: What ties it to the failure, as a person can check it. Empty if only its file is reached.
     tie: str = ""
+    #: Its part of the weight of all the stretch's commits.
+    share: float = 0
+
+    @property
+    def case_against(self) -> str:
+        """What it changed, and its tie."""
+        return f"{self.why}; {f'tie: {self.tie}' if self.tie else 'no tie'}"
 
 
 class Changes(Struct, frozen=True, kw_only=True):

@@ -42,6 +42,7 @@ class Reaches:
         own = words_of(parsed.units[place].tokens) if place else set()
         return Reach(
             test_file=test_file,
+            title=f"{case.classname[:200]} {case.name[:500]}",
             test_line=parsed.units[place].line if place else case.line,
             files=graph.files | beyond if beyond else graph.files,
             direct=graph.direct,

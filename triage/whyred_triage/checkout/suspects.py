@@ -2,15 +2,22 @@
 
 from __future__ import annotations
 
+from math import exp
+from typing import NamedTuple
+
 from whyred_store.git import display
+from whyred_store.records import split
 from whyred_triage.checkout.edits import Edits
-from whyred_triage.checkout.files import Files
 from whyred_triage.checkout.model import Changes, Closeness, Reach, Suspect
 from whyred_triage.checkout.owners import owners_of
-from whyred_triage.checkout.scoring import Lead, Scorer
+from whyred_triage.checkout.scoring import Scorer
+from whyred_triage.checkout.ties import Lead, Ties
 from whyred_triage.checkout.usage import Usage
 
 MOST_SUSPECTS = 20
+#: A commit weighs a little more than the mean of its changes, so that size alone convicts none.
+_SPREAD = 0.8
+_MOST_TIES_TRIED = 3
 PLACES = {
     Closeness.TRACED_FUNCTION: "in the trace",
     Closeness.TRACED_FILE: "a file in the trace",
@@ -20,42 +27,64 @@ PLACES = {
 }
 
 
+class _Weighed(NamedTuple):
+    """One commit's changes, the heaviest first."""
+
+    leads: list[Lead]
+    weight: float
+    closeness: Closeness
+
+
 def rank(reach: Reach, usage: Usage, edits: Edits) -> Changes:
-    by_commit: dict[str, list[Lead]] = {}
-    leads = sorted(Scorer(reach, usage).leads(edits), key=lambda lead: lead.rank, reverse=True)
-    for lead in leads:
-        by_commit.setdefault(lead.touch.commit.sha, []).append(lead)
-    groups = list(by_commit.values())
+    ties = Ties(reach, usage)
+    leads = list(ties.leads(edits))
+    scorer = Scorer(reach, leads)
+    groups = [_weighed(same, scorer) for same in split(leads, lambda lead: lead.touch.commit.sha)]
+    groups.sort(key=lambda each: (each.weight, each.closeness, -each.leads[0].touch.age))
+    kept, total = groups[::-1][:MOST_SUSPECTS], sum(each.weight for each in groups)
     # However many there are, the nearest stay: rules ask how near the stretch came.
-    kept = groups[:MOST_SUSPECTS]
-    nearest = max(groups, key=lambda group: (group[0].used, _closeness(group)), default=None)
-    kept += [nearest] if nearest and all(group is not nearest for group in kept) else []
+    nearest = max(groups, key=lambda each: (each.weight > 0, each.closeness), default=None)
+    kept += [nearest] if nearest and all(each is not nearest for each in kept) else []
+    is_only_one = sum(each.weight > 0 for each in groups) == 1
+
+    def suspect(group: _Weighed) -> Suspect:
+        best, commit = group.leads[0], group.leads[0].touch.commit
+        tied = (_tie(lead, ties, scorer) for lead in group.leads[:_MOST_TIES_TRIED] if lead.used)
+        tie = next(filter(None, tied), "")
+        if not tie and is_only_one and best.used and group.closeness > Closeness.WEAK:
+            tie = "no other commit changed what the test can run"
+        return Suspect(
+            commit=commit.sha,
+            author=display(commit.author),
+            subject=display(commit.message),
+            at=commit.at,
+            files=tuple(dict.fromkeys(display(lead.path) for lead in group.leads)),
+            why=display(_why(best, reach)),
+            closeness=group.closeness,
+            owners=owners_of(usage.graph.tree, best.path),
+            used=best.used,
+            tie=display(tie),
+            share=group.weight / total if total else 0,
+        )
+
     return Changes(
         unknown=edits.stretch.gap,
         commits=len(edits.stretch.commits),
-        suspects=tuple(_suspect(group, reach, usage.graph.tree) for group in kept),
+        suspects=tuple(map(suspect, kept)),
         changed_raiser=any(lead.raiser for lead in leads),
     )
 
 
-def _closeness(group: list[Lead]) -> Closeness:
-    return max(lead.closeness for lead in group if lead.used == group[0].used)
+def _weighed(leads: list[Lead], scorer: Scorer) -> _Weighed:
+    weights = [exp(scorer.points(lead)) if lead.used else 0 for lead in leads]
+    order = sorted(range(len(leads)), key=lambda at: (-weights[at], -leads[at].closeness))
+    closeness = max(lead.closeness for lead in leads if lead.used == leads[order[0]].used)
+    return _Weighed([leads[at] for at in order], sum(weights) / len(leads) ** _SPREAD, closeness)
 
 
-def _suspect(group: list[Lead], reach: Reach, tree: Files) -> Suspect:
-    best, commit = group[0], group[0].touch.commit
-    return Suspect(
-        commit=commit.sha,
-        author=display(commit.author),
-        subject=display(commit.message),
-        at=commit.at,
-        files=tuple(dict.fromkeys(display(lead.path) for lead in group)),
-        why=display(_why(best, reach)),
-        closeness=_closeness(group),
-        owners=owners_of(tree, best.path),
-        used=best.used,
-        tie=display(_why(best, reach)) if best.used and best.points >= 6 else "",
-    )
+def _tie(lead: Lead, ties: Ties, scorer: Scorer) -> str:
+    literal = scorer.literal(lead)
+    return ties.spell(lead) or (literal and f"{literal} is in the error and in the diff")
 
 
 def _why(lead: Lead, reach: Reach) -> str:

@@ -32,6 +32,7 @@ from whyred_triage.evidence.timeline import (
     TimelineReader,
     results_of,
 )
+from whyred_triage.evidence.vote import with_suspects
 from whyred_triage.lineage import Lineage
 from whyred_triage.settings import Settings
 
@@ -60,7 +61,7 @@ class Gatherer:
             failures = [self._failed_test(lineage.run, case) for case in cases]
         timelines = self._with_former_ids(lineage, failures, reader, reading.result())
         self._diagnose(each for timeline in timelines for each in timeline.everything)
-        alone = list(map(self._evidence, failures, timelines))
+        alone = with_suspects(list(map(self._evidence, failures, timelines)))
         others = CoFailures(alone, self._diagnoses, partial(self._earlier_timeout, lineage))
         is_asked = any(each.has_only_passed_before for each in alone)
         past = self._first_failures(lineage) if is_asked else FirstFailures()

@@ -69,6 +69,15 @@ class Evidence(FailedTest, frozen=True, eq=False, kw_only=True):
     company: Company = Company()
     #: Counted only where a failure `has_only_passed_before`.
     first_failures: FirstFailures = FirstFailures()
+    #: Those of `changes`, once the rest of the run has had its say. Likeliest first.
+    suspects: tuple[Suspect, ...] = ()
+
+    @property
+    def culprit(self) -> Suspect | None:
+        """The one commit that may be named: it is tied to the failure, and has a clear lead."""
+        first = self.suspects[0] if self.suspects else None
+        is_clear = first and first.tie and first.share >= self.settings.clear_lead
+        return first if is_clear and not self.proximity.dirty else None
 
     @property
     def has_only_passed_before(self) -> bool:

@@ -22,7 +22,7 @@ class Proximity(Struct, frozen=True, kw_only=True):
     range: Changes
     #: From the last green to now.
     since_green: Changes
-    #: Where to look for the culprit: the range, or with commits unknown the last days.
+    #: Where to look for the culprit: the range, or if the runs name no commits the last days.
     blamed: Changes
     #: How many commits of the last days edit a file in the reach, if that is known.
     recent_commits: int | None
@@ -91,7 +91,7 @@ def measure_proximity(
     return Proximity(
         range=to_first_red,
         since_green=since_green,
-        blamed=to_first_red if exact else checkout.recent(reach, *lately),
+        blamed=to_first_red if exact or green is None else checkout.recent(reach, *lately),
         recent_commits=recent_commits,
         exact=exact,
         dirty=bool(now.tree) and (green is None or green.code != now.code),

@@ -105,7 +105,7 @@ def may_be_a_bug(judgement: Judgement) -> bool:
 def sight(judgement: Judgement, run: Run, judge: Judge) -> Sighting:
     case, diagnosis = judgement.case, judgement.diagnosis
     exchange = find_exchange(case, judge.history.attachment)
-    suspect = judgement.suspects[0] if judgement.suspects and judgement.kind else None
+    suspect = judgement.culprit if judgement.kind else None
     files = suspect.files if suspect else ()
     file, line = _origin(judgement, run, judge)
     return Sighting(

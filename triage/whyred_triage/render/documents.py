@@ -74,11 +74,14 @@ def _failure(judgement: Judgement) -> dict[str, Any]:
         "signals": {s.name: {"summary": s.summary, **s.facts} for s in judgement.signals},
         "next_steps": list(map(str, judgement.next_steps)),
         "handoff": list(judgement.handoff),
+        "culprit": judgement.culprit.commit if judgement.culprit else None,
         "suspects": [
             {
                 "commit": suspect.commit,
                 "files": list(suspect.files),
                 "why": suspect.why,
+                "tie": suspect.tie,
+                "share": round(suspect.share, 3),
                 "author": suspect.author,
                 "subject": suspect.subject,
                 "owners": list(suspect.owners),

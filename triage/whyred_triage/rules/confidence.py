@@ -11,6 +11,7 @@ from whyred_triage.rules.flakes import shows_category
 from whyred_triage.rules.lanes import guard
 
 _LEVELS: tuple[Confidence, ...] = ("high", "medium", "low")
+_SURE_LEAD = 0.9
 
 
 def rate_confidence(evidence: Evidence, verdict: Verdict) -> tuple[Confidence | None, list[str]]:
@@ -23,7 +24,8 @@ def rate_confidence(evidence: Evidence, verdict: Verdict) -> tuple[Confidence | 
     if verdict == "defect" and not evidence.surroundings.known:
         gaps.append(NO_ENVIRONMENT)
     steps = bool(doubts) + len(gaps)
-    if verdict == "timeout" and not evidence.overloaded:
+    is_unpinned = verdict == "defect" and not (evidence.culprit or evidence.proximity.dirty)
+    if is_unpinned or (verdict == "timeout" and not evidence.overloaded):
         steps = 2
     if verdict in FLAKES and guard(evidence):
         steps += 1
@@ -38,9 +40,11 @@ def _missing_git(evidence: Evidence) -> list[str]:
 
 
 def _doubts_of_defect(evidence: Evidence) -> dict[str, bool]:
-    record = evidence.record
+    record, culprit = evidence.record, evidence.culprit
     return {
         "it has failed only once: a re-run would settle it": not evidence.repeated,
+        "no commit is both tied to it and clearly ahead": not (culprit or evidence.proximity.dirty),
+        "another commit could have done it": culprit is not None and culprit.share < _SURE_LEAD,
         "the change is in code that the test may not run": not evidence.strong_suspects,
         "it has flaked this way before": record.come_and_gone and record.repeats < 3,
         f"the environment changed too: {evidence.drift}": evidence.drift is not None,

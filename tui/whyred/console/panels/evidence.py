@@ -38,7 +38,7 @@ def brief(entry: TestRow, found: Judgement, width: int) -> list[Text]:
     """For a few rows: the most useful first."""
     lines = labelled("Why", found.why, width, 3)
     lines += labelled("Next", step_text(found.next_steps[0]), width, 4)
-    for suspect in found.suspects[:1]:
+    if suspect := found.culprit:
         lines += labelled("Suspect", _commit(suspect), width, 1)
     lines += _error_in_short(found, width) + sparklines(found, width, marked=False)
     *first, final = (VERDICT_WORDS[each.verdict].lower() for each in found.rules if not each.fired)
@@ -58,7 +58,7 @@ def overview(entry: TestRow, width: int, height: int) -> list[Text]:
     left = width * 11 // 20 if width >= _TWO_COLUMNS_FROM else width
     lines = wrap(styled(verdict_line(found), "  ", _why(found)), left, 4)
     lines += _steps(found, left, 3 if found.refusal else 1)
-    for suspect in found.suspects[:1]:
+    if suspect := found.culprit:
         lines += labelled("Suspect", _commit(suspect), left, 1)
     lines += _remarks(entry, left) + sparklines(found, left)
     reasons = _reasons(found, left)
@@ -173,7 +173,7 @@ def _suspects(found: Judgement, width: int) -> list[Text]:
     among = f" of {count(found.commits_in_range, 'commit')}" if found.commits_in_range else ""
     lines = [rule("Suspects", width, f"{len(found.suspects)}{among}, likeliest first")]
     for suspect in found.suspects[:10]:
-        lines += wrap(_commit(suspect), width, 2) + hanging(" " * 8, suspect.why, width, 3)
+        lines += wrap(_commit(suspect), width, 2) + hanging(" " * 8, suspect.case_against, width, 4)
     return lines
 
 

@@ -90,7 +90,7 @@ def _rule_cards(found: Judgement) -> Iterator[Card]:
 
 def _suspects(found: Judgement) -> list[Fact]:
     facts = [
-        _said(f"{short(each.commit)}, by {each.author}", f"“{each.subject}” {each.why}")
+        _said(f"{short(each.commit)}, by {each.author}", f"“{each.subject}” {each.case_against}")
         for each in found.suspects[:3]
     ]
     return facts or [_said("Any suspect?", "No commit is suspected.")]
