@@ -55,7 +55,7 @@ def as_read(value):
     return value.encode().decode() if isinstance(value, str) else value
 
 
-def suspect(closeness, *, file="app.py", used=True, commit="beef" * 10):
+def suspect(closeness, *, file="app.py", used=True, commit="beef" * 10, tie="a call", share=1):
     return Suspect(
         commit=commit,
         author="Dev",
@@ -65,6 +65,8 @@ def suspect(closeness, *, file="app.py", used=True, commit="beef" * 10):
         why=f"edits {file}",
         closeness=closeness,
         used=used,
+        tie=tie if used and closeness > COMMENTS else "",
+        share=share,
     )
 
 
@@ -219,4 +221,4 @@ def evidence(
         first_failures=FirstFailures(*first_failures or ()),
     )
     assert not facts, f"no such fact: {facts}"
-    return made
+    return replace(made, suspects=made.changes.suspects)

@@ -1,8 +1,9 @@
 import pytest
+from msgspec.structs import replace
 
-from checkout_support import CART, TESTS, UNITS, blamed, changes_since, failing
+from checkout_support import CART, TESTS, UNITS, blamed, changes_since, failing, opened
 from whyred_triage.checkout.model import Closeness
-from whyred_triage.diagnosis.model import Frame, Missing
+from whyred_triage.diagnosis.model import Diagnosis, Frame, Missing
 
 
 def break_units(shop):
@@ -212,3 +213,14 @@ def test_a_lazily_loaded_page_may_run(repo):
     repo.edit("Change", "src/page.js", "1", "2")
     [suspect] = changes_since(repo, green, failing("app.test.js", "opens")).suspects
     assert suspect.used
+
+
+def test_coverage_outweighs_a_guess_at_what_is_called(shop):
+    green, culprit = shop.head, break_units(shop)
+    shop.edit("Postage rate", CART, "250", "260")
+    with opened(shop.path) as checkout:
+        reach = checkout.reach(shop.head, failing(), Diagnosis())
+        assert blamed(checkout.changes(reach, green, shop.head))[0] != culprit
+        covered = replace(reach, covered={UNITS: frozenset({("kilos",)})})
+        first = checkout.changes(covered, green, shop.head).suspects[0]
+    assert (first.commit, first.tie) == (culprit, "coverage shows that the test runs kilos")

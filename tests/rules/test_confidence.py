@@ -20,6 +20,7 @@ from given import (
     WAVE,
     WEAK,
     evidence,
+    suspect,
 )
 from whyred_triage.rules.confidence import rate_confidence
 
@@ -38,6 +39,13 @@ TABLES = {
     "defect": [
         (TWICE, BROKEN, "high"),
         (CLEAN, BROKEN, "medium", "failed only once"),
+        (TWICE, {"change": suspect(DIRECT, share=0.9)}, "high"),
+        (TWICE, {"change": suspect(DIRECT, share=0.89)}, "medium", "another commit could"),
+        (TWICE, {"change": suspect(DIRECT, share=0.6)}, "medium", "another commit could"),
+        (TWICE, {"change": suspect(DIRECT, share=0.59)}, "low", "clearly ahead"),
+        (TWICE, {"change": suspect(DIRECT, tie="")}, "low", "tied to it"),
+        ("ppppp  ff", {"changes": {1: DIRECT, 2: suspect(DIRECT, share=0)}}, "high"),
+        (TWICE, {"change": suspect(DIRECT, share=0.7), "dirty": True}, "high"),
         (TWICE, {"change": WEAK}, "medium", "may not run"),
         (CLEAN, {"change": WEAK}, "medium", "failed only once", "may not run"),
         (FLAKY + "f", BROKEN, "medium", "flaked this way before"),

@@ -97,7 +97,8 @@ def _evidence(judgement: Judgement) -> list[str]:
         facts.append(f"Error: {code(judgement.diagnosis.headline)}")
     facts += [f"{s.label}: {escape(s.summary)}" for s in judgement.signals]
     facts += [
-        f"Suspect: {short(s.commit)} {code(s.subject)} by {escape(s.author)} — {escape(s.case_against)}"
+        f"Suspect: {short(s.commit)} {code(s.subject)} by {escape(s.author)} — "
+        f"{escape(s.case_against)}"
         for s in judgement.suspects[:_MOST_SUSPECTS]
     ]
     facts += [f"Caveat: {escape(caveat)}" for caveat in judgement.caveats]
