@@ -49,6 +49,12 @@ class Diagnosis(Struct, frozen=True, kw_only=True):
     ran_out_of_time: bool = False
     #: The target was down: refused, a gateway's 5xx, or DNS.
     outage: bool = False
+    #: Its connection was refused, lost or left unanswered, as any may be in an outage.
+    cut_off: bool = False
+    #: The name of the host that cut it off, if the error gives one.
+    host: str = ""
+    #: It says that an earlier error broke what it uses, such as a transaction or a browser.
+    aftermath: bool = False
     #: A whole file or package failed to import, collect or build.
     load_error: bool = False
     #: Where it arose, by the report or else by the trace. Empty for the test's own body.

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from whyred_store.records import Case, Failure, Phase
 from whyred_triage.diagnosis import digests, wording
+from whyred_triage.diagnosis.connections import first_line, host_of, is_cut_off, nested_cues
 from whyred_triage.diagnosis.ecosystem import Cue, Log, Raised
 from whyred_triage.diagnosis.ecosystems import ecosystem_of
 from whyred_triage.diagnosis.headline import headline
@@ -23,6 +24,7 @@ _COLOUR = re.compile(r"\x1b\[[\d;]{0,20}m")
 _TYPE_NAME = re.compile(r"(?:[\w$]+(?:\.|::|\\))*[A-Z][\w$]*")
 _EXIT_CODE = re.compile(wording.EXIT_CODE, re.IGNORECASE)
 _STOPPED = re.compile(wording.STOPPED)
+_AFTERMATH = re.compile(wording.AFTERMATH)
 _SAYS_NOTHING = re.compile(wording.SAYS_NOTHING, re.IGNORECASE)
 
 #: The first that applies, in each.
@@ -83,9 +85,12 @@ def _diagnose(failure: Failure, case: Case, settings: Settings) -> Diagnosis:
         cues.add(phase)
     silent = _says_nothing(symptoms)
     generic = silent or ("crash" not in cues and bool(_EXIT_CODE.fullmatch(root.error.message)))
+    stable = _with_masks(symptoms, settings.masks)
+    cues = cues | nested_cues(symptoms)
+    symptoms = replace(symptoms, cues=cues)
     mode, pattern = _classify(symptoms)
     ruled = _team_ruling(log, settings)
-    stable = _with_masks(symptoms, settings.masks)
+    cut_off = is_cut_off(symptoms) and ruled.mode in (None, "network")
     return Diagnosis(
         mode=ruled.mode or (None if silent and mode == "exception" else mode),
         pattern=ruled.pattern or pattern,
@@ -100,6 +105,10 @@ def _diagnose(failure: Failure, case: Case, settings: Settings) -> Diagnosis:
         or ruled.pattern == "async-wait"
         or (ruled.mode in (None, mode) and not cues.isdisjoint(_OUT_OF_TIME)),
         outage="outage" in cues and ruled.mode in (None, "network"),
+        cut_off=cut_off,
+        host=host_of(log.chain) if cut_off else "",
+        aftermath="assertion" not in cues
+        and any(_AFTERMATH.search(first_line(error).lower()) for error in log.chain),
         load_error=phase == "load",
         phase=phase,
         missing=root.missing,

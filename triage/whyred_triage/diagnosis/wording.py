@@ -74,6 +74,33 @@ ASSERTIONS = CueTable(
     order=r"(?:earlier|previous|another) test|left ?over|leaked from",
 )
 
+#: Where a message quotes another error, as in `(Caused by NewConnectionError("…"))`.
+NESTED = r"\b\w*(?:Error|Exception) ?[({]"
+#: A connection that ended early, in words that need not mean the network.
+LOST = (
+    r"unexpected (?:eof|end of stream)|premature(?:ly)? (?:end|eof|close)|ended prematurely"
+    r"|end of file reached|incomplete (?:chunked )?(?:read|message)|empty reply from server"
+    r"|stream (?:has been )?aborted|connection (?:is |was |already |has been )*(?:closed|lost)"
+    r"|terminating connection|server has gone away|is (?:shutting down|starting up)"
+    r"|error: (?:aborted|terminated)$"
+)
+#: The other side answered, and so is not down.
+ANSWERED = r"certificate|x509|too ?many ?requests|status(?: code)?:? 429"
+#: In a timeout's type, message or innermost frame: it was a request that waited.
+CLIENT = r"socket|http|urllib|axios|grpc|(?:read|request|headers|i/o) ?time|\btcp\b"
+#: A host's name. An address or `localhost` may be any service, so neither is one.
+HOST = (
+    r"(?:://(?:[^\s/@]*@)?|host='|server at \"|ENOTFOUND |EAI_AGAIN |lookup |connection to )"
+    r"(?!localhost|server\b)([a-z][\w-]*(?:\.[\w-]+)*)(?=[:/'\"]|$| on | timed)"
+)
+#: Something that tests share was broken before this test came to use it.
+AFTERMATH = (
+    r"transaction (?:is|has been|was) (?:already )?(?:aborted|rolled back)|rollback-only"
+    r"|error occurred in the current transaction|(?:previous|earlier) (?:exception|error|failure)"
+    r"|poisonerror|poisoned|failure threshold|could not initialize class|invalid session id"
+    r"|browser has (?:been closed|disconnected)|process pool is not usable"
+)
+
 #: Helpers that poll, by their names. Tests of such helpers are not among them.
 FRAMES = CueTable(
     wait=r"^(?![Tt]est)(?:[\w$]+[.#])*_?(?i:wait_?(?:for|until)\w*|(?:assert_?)?eventually\w*"
