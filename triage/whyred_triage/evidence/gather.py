@@ -62,10 +62,11 @@ class Gatherer:
         timelines = self._with_former_ids(lineage, failures, reader, reading.result())
         self._diagnose(each for timeline in timelines for each in timeline.everything)
         alone = with_suspects(list(map(self._evidence, failures, timelines)))
-        others = CoFailures(alone, self._diagnoses, partial(self._earlier_timeout, lineage))
         is_asked = any(each.has_only_passed_before for each in alone)
         past = self._first_failures(lineage) if is_asked else FirstFailures()
-        return [replace(each, company=others.around(each), first_failures=past) for each in alone]
+        alone = [replace(each, first_failures=past) for each in alone]
+        others = CoFailures(alone, self._diagnoses, partial(self._earlier_timeout, lineage))
+        return [replace(each, company=others.around(each)) for each in alone]
 
     def _first_failures(self, lineage: Lineage) -> FirstFailures:
         runs = lineage.line[-_WINDOWS_OF_FIRST_FAILURES * self._settings.window_runs :]
