@@ -29,7 +29,9 @@ Verdict = Literal[
 Confidence = Literal["high", "medium", "low"]
 Lane = Literal["needs-you", "hand-off", "can-wait"]
 #: The row of the lanes' table that held.
-Reason = Literal["verdict", "guarded", "proven-flake", "own-load", "environment", "unproven"]
+Reason = Literal[
+    "verdict", "cascade", "guarded", "proven-flake", "own-load", "environment", "unproven"
+]
 Kind = Literal["REAL_BUG", "STALE_TEST", "ENVIRONMENT_ISSUE"]
 State = Literal["met", "unmet", "unknown"]
 
@@ -241,24 +243,29 @@ class Judgement:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Problem:
-    """The failures of a run that have one cause, and one verdict and lane.
+    """The failures of a run that have one cause and one lane. The verdict is its lead's.
 
-    Where a cause's failures differ in verdict or lane, several problems share its `id`.
+    Where a cause's failures differ in lane, several problems share its `id`.
     """
 
     id: str
-    verdict: Verdict
     lane: Lane
     #: What joined the tests, such as "one suspect commit, e3a91f4"; empty for a lone test.
     joined_by: str
-    #: The most telling first.
+    #: The cause first, or else the most telling.
     failures: tuple[Judgement, ...]
     #: A later commit that already touches the suspect's files.
     touched_since: str = ""
+    #: Nothing shows that the tests have one cause; `joined_by` says why they may.
+    guessed: bool = False
 
     @property
     def lead(self) -> Judgement:
         return self.failures[0]
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.lead.verdict
 
     @property
     def confidence(self) -> Confidence | None:
@@ -294,7 +301,7 @@ class Triage:
         """What `--fail-on` can match, here or in a run beside it."""
         # Results that never arrived may hide anything, and somebody has to look.
         found = set() if self.run.complete else {"incomplete", "needs-you"}
-        found |= {name for problem in self.problems for name in (problem.verdict, problem.lane)}
+        found |= {name for each in self.failures for name in (each.verdict, each.lane)}
         return found.union(*(other.triggers for other in self.beside))
 
     @property
