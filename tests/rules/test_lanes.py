@@ -23,16 +23,30 @@ from given import (
     evidence,
     suspect,
 )
+from whyred_store.log.schema import FailureRow
+from whyred_triage.evidence.model import Cascade
 from whyred_triage.rules import apply_rules
 from whyred_triage.rules.lanes import choose_kind, guard, route
 
 KNOWN = {"quarantine": "race", "pattern": "race"}
 NEW_VALUE = "pvp ppppp f"
+LOST = {"mode": "network", "cut_off": True}
+
+
+def after(*, guessed=False, habitual=False):
+    first = FailureRow("tests.test_db", "test_seed", "failed", key=7, batch=1)
+    return {"cascade": Cascade(first, 2, guessed, habitual)}
+
 
 ROWS = {
     ("verdict", "needs-you"): [
         (CLEAN, {"change": DIRECT}, "a change broke it"),
+        (CLEAN, {"change": DIRECT} | after(), "a change broke it"),
         (FLAKY, {"new": True}, "too new to judge"),
+    ],
+    ("cascade", "needs-you"): [
+        (FLAKY, after(), "test_seed has brought it down"),
+        (CLEAN, REFUSED | after(guessed=True), "test_seed seems to have brought it down"),
     ],
     ("guarded", "needs-you"): [
         (FLAKY, {"change": DIRECT}, "edits app.py"),
@@ -42,6 +56,8 @@ ROWS = {
         (FLAKY, {}, "passed again with no fix"),
         (FLAKY, {"change": INDIRECT}, "passed again with no fix"),
         (FLAKY, REFUSED, "passed again with no fix"),
+        (FLAKY, LOST, "passed again with no fix"),
+        (FLAKY, after(habitual=True), "passed again with no fix"),
         (FLAKY, BUSY, "passed again with no fix"),
         (FLAKY, {"quarantine": "network"}, "passed again with no fix"),
         (CLEAN, KNOWN, "quarantined for this (.flaky:1)"),
@@ -71,12 +87,16 @@ ROWS = {
         (CLEAN, OVERLOADED | {"change": DIRECT, "later": "p"}, "overloaded"),
         (FLAKY, OVERLOADED, "overloaded"),
         (FLAKY, OUTAGE, "several tests found their target down"),
+        (FLAKY, LOST | {"also_cut_off": 2}, "several tests found their target down"),
         (CLEAN, REFUSED, "its target was down"),
         ("ppppp ff", REFUSED, "its target was down"),
         ("pppppfff", REFUSED, "its target was down"),
     ],
     ("unproven", "needs-you"): [
         (CLEAN, {}, "nothing shows"),
+        (CLEAN, LOST, "nothing shows"),
+        (CLEAN, after(habitual=True), "nothing shows"),
+        (CLEAN, LOST | {"also_cut_off": 2, "change": WEAK}, "nothing shows"),
         # A pass followed only by failures, unless the suite's own record excuses it.
         ("pppppf", {}, "nothing shows"),
         ("pppf", {"sessions": "--st"}, "nothing shows"),
@@ -159,6 +179,7 @@ def test_each_clause_of_the_guard(history, facts, words):
         (CLEAN, NO_MODULE | NEW_IMAGE, False, "ENVIRONMENT_ISSUE"),
         (CLEAN, OVERLOADED, False, "ENVIRONMENT_ISSUE"),
         (CLEAN, REFUSED, False, "ENVIRONMENT_ISSUE"),
+        (CLEAN, REFUSED | after(), False, None),
         (CLEAN, REFUSED | {"new": True}, False, None),
         (CLEAN, OUTAGE | {"quarantine": "network"}, False, None),
         (FLAKY, {}, False, None),

@@ -133,14 +133,15 @@ def test_an_outage_is_one_problem_to_hand_off(project):
     assert problem.lead.kind == "ENVIRONMENT_ISSUE"
 
 
-def test_one_cause_with_two_verdicts_is_two_rows_with_one_id(project):
+def test_one_cause_with_two_verdicts_is_one_row_that_either_verdict_can_fail(project):
     project.commit("Quarantine", {".flaky": "tests/test_mail.py::test_mail  # network\n"})
     project.nights(2)
     project.touch_docs()
     project.night(price=refused(), mail=refused("mail"))
-    unknown, known = project.triage().problems
-    assert (unknown.verdict, known.verdict) == ("flake-of-unknown-cause", "flaky-known")
-    assert (unknown.id, known.lane) == (known.id, "hand-off")
+    triage = project.triage()
+    [problem] = triage.problems
+    assert (problem.verdict, problem.lane) == ("flake-of-unknown-cause", "hand-off")
+    assert triage.triggers == {"flake-of-unknown-cause", "flaky-known", "hand-off"}
 
 
 def test_a_pass_on_the_old_image_is_no_flip(project):

@@ -73,7 +73,7 @@ class Judge:
         suspects = {each: each.suspects for each in evidence}
         causes = find_causes({each: verdict for each, (verdict, _) in outcomes.items()}, suspects)
         judgements = [self._judgement(each, *outcomes[each], causes[each].id) for each in evidence]
-        problems = form_problems(_follow_subtests(judgements), {c.id: c for c in causes.values()})
+        problems = form_problems(_follow_subtests(judgements), causes.values())
         return Triage(
             run=run,
             previous=lineage.previous,

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
+from whyred_triage.evidence.cascades import find_cascades
 from whyred_triage.evidence.machine import SLOW_FACTOR
 from whyred_triage.evidence.model import Company, Evidence, Overload
+from whyred_triage.evidence.outages import find_outages
 from whyred_triage.evidence.proximity import live
 from whyred_triage.evidence.record import Diagnoses
 from whyred_triage.wording import count
@@ -29,8 +31,10 @@ class CoFailures:
         self._homes = Counter(each.home for each in failures)
         self._shards = Counter(each.case.shard for each in failures)
         self._causes = Counter(e.diagnosis.cause for e in failures if not e.diagnosis.generic)
-        self._cut_off = {each for each in failures if each.target_down}
-        late = _late_without_habit(failures, diagnoses)
+        self._cascades = find_cascades(failures)
+        self._outages = find_outages([each for each in failures if each not in self._cascades])
+        # Waiting for a service that is down says nothing of the runner.
+        late = _late_without_habit([e for e in failures if e not in self._outages], diagnoses)
         self._late = set(late)
         self._strays = {e for e in late if e.diagnosis.mode == "timeout" and not live(e.changes)}
         by_runner = defaultdict(list)
@@ -44,7 +48,8 @@ class CoFailures:
         saturated = machines.saturation(timeline.now.batch)
         overload = Overload("resources", saturated) if saturated else None
         # Others' timeouts are too thin a reason to take a test's own flake for overload.
-        if not overload and (failure in self._late or not _usual_for_it(failure)):
+        in_outage = failure in self._outages
+        if not (overload or in_outage) and (failure in self._late or not _usual_for_it(failure)):
             overload = self._overloads.get(failure.case.batch)
         first_red = failure.record.first_red
         lone = diagnosis.mode == "timeout" and not overload and not failure.record.come_and_gone
@@ -56,9 +61,11 @@ class CoFailures:
             overload=overload,
             failed_unloaded=first_red is not timeline.now
             and not machines.saturation(first_red.batch),
-            also_cut_off=len(self._cut_off) - (failure in self._cut_off),
+            also_cut_off=len(self._outages) - 1 if in_outage else 0,
+            host_down=self._outages.get(failure, ""),
+            cascade=self._cascades.get(failure),
             stray_timeouts=len(self._strays) - (failure in self._strays),
-            earlier_timeout=self._earlier_timeout(failure) if lone else "",
+            earlier_timeout=self._earlier_timeout(failure) if lone and not in_outage else "",
         )
 
 

@@ -39,6 +39,17 @@ class Overload(Struct, frozen=True):
     evidence: str
 
 
+class Cascade(Struct, frozen=True):
+    """One failure, and those that it brought down."""
+
+    cause: FailureRow
+    followers: int
+    #: No follower quotes the cause's error: it is only the one failure that could have done it.
+    guessed: bool
+    #: Every test in it has been seen to recover from this, and the cause's code is unchanged.
+    habitual: bool
+
+
 class Company(Struct, frozen=True, kw_only=True):
     """One failure's place among the others. Counts leave the failure itself out."""
 
@@ -49,8 +60,12 @@ class Company(Struct, frozen=True, kw_only=True):
     overload: Overload | None = None
     #: It failed this way earlier in the streak too, on a runner that was not saturated.
     failed_unloaded: bool = False
-    #: Other tests that found their target down, with no change to explain it.
+    #: Other tests in the outage that it is part of.
     also_cut_off: int = 0
+    #: The host of that outage, if any of its failures names one.
+    host_down: str = ""
+    #: The cascade that it began or followed.
+    cascade: Cascade | None = None
     #: Other new timeouts that no change reaches.
     stray_timeouts: int = 0
     #: Another test that timed out in the days before, where that matters.
@@ -151,8 +166,15 @@ class Evidence(FailedTest, frozen=True, eq=False, kw_only=True):
     @property
     def target_down(self) -> bool:
         """The test could not reach its target, and no change is known to explain that."""
+        diagnosis = self.diagnosis
+        # A lost connection or a slow answer shows that only beside others' refusals.
+        down = diagnosis.outage or (diagnosis.cut_off and self.company.also_cut_off > 0)
+        return down and self.no_change_cut_it_off
+
+    @property
+    def no_change_cut_it_off(self) -> bool:
         proximity = self.proximity
-        if not self.diagnosis.outage or proximity.dirty:
+        if proximity.dirty:
             return False
         # A server's code can lie outside every import of its tests, and outages end by themselves.
         lasting = self.record.streak > _LONGEST_OUTAGE and proximity.range.commits > 0

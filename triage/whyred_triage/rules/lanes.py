@@ -9,6 +9,7 @@ from whyred_triage.evidence.model import Evidence
 from whyred_triage.evidence.proximity import describe, live
 from whyred_triage.judgement import FLAKES, Kind, Lane, Reason, Routing, Verdict
 from whyred_triage.rules import facts
+from whyred_triage.wording import count
 
 
 def route(evidence: Evidence, verdict: Verdict) -> Routing:
@@ -22,6 +23,17 @@ def route(evidence: Evidence, verdict: Verdict) -> Routing:
 def _grave_verdict(_: Evidence, verdict: Verdict) -> str:
     grave = {"defect": "a change broke it", "INSUFFICIENT_HISTORY": "it is too new to judge"}
     return grave.get(verdict, "")
+
+
+def _cascade(evidence: Evidence, _: Verdict) -> str:
+    """A flake that brings others down may not wait, for nothing shows that they will recover."""
+    cascade = evidence.company.cascade
+    if cascade is None or cascade.habitual:
+        return ""
+    seems = "seems to have" if cascade.guessed else "has"
+    if cascade.cause is evidence.case:
+        return f"its failure {seems} brought down {count(cascade.followers, 'other test')}"
+    return f"the failure of {cascade.cause.name} {seems} brought it down"
 
 
 def _guarded(evidence: Evidence, verdict: Verdict) -> str:
@@ -64,6 +76,7 @@ def _outside_the_code(evidence: Evidence, verdict: Verdict) -> str:
 
 _TABLE: tuple[tuple[Reason, Lane, Callable[[Evidence, Verdict], str]], ...] = (
     ("verdict", "needs-you", _grave_verdict),
+    ("cascade", "needs-you", _cascade),
     ("guarded", "needs-you", _guarded),
     ("proven-flake", "can-wait", _proof_of_a_flake),
     ("own-load", "needs-you", _own_load),
@@ -95,7 +108,7 @@ def guard(evidence: Evidence) -> str:
 def choose_kind(evidence: Evidence, verdict: Verdict, *, stale: bool) -> Kind | None:
     if verdict == "defect":
         return "STALE_TEST" if stale else None if too_flaky_to_file(evidence) else "REAL_BUG"
-    if verdict in (*FLAKES, "INSUFFICIENT_HISTORY"):
+    if verdict in (*FLAKES, "INSUFFICIENT_HISTORY") or _cascade(evidence, verdict):
         return None
     return "ENVIRONMENT_ISSUE" if _outside_the_code(evidence, verdict) else None
 

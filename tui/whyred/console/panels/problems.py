@@ -45,6 +45,7 @@ class ProblemTable(Table[Group | Fold]):
         Column("Problems", 13),
         Column("Conf", 4, from_width=100),
         Column("Tests", 5, right=True),
+        Column("Group", 5),
         Column("Red", 4),
         Column(f"Last {_RECENT_RUNS}", _RECENT_RUNS, from_width=112),
         Column("What broke", 18, cut=drop_type, greed=8),
@@ -83,6 +84,7 @@ class ProblemTable(Table[Group | Fold]):
             styled(f"{row.number:>2}", "✓" if is_seen else " ", verdict_word(lead)),
             {"medium": "med", None: "-"}.get(problem.confidence, problem.confidence or ""),
             f"{len(row.entries):,}",
+            "guess" if problem.guessed else "",
             ("new", STRONG) if since is run else brief_span(run.started_at - since.started_at),
             styled(" " * (_RECENT_RUNS - len(lead.history)), results(lead.history[-_RECENT_RUNS:])),
             problem.headline,
@@ -96,7 +98,7 @@ class ProblemTable(Table[Group | Fold]):
 
 def _mark_of(group: Group) -> tuple[str, ...]:
     problem = group.problem
-    return (problem.id, problem.verdict, problem.lane) if problem else ()
+    return (problem.id, problem.lane) if problem else ()
 
 
 def _lane(lane: Lane, members: Sequence[Group]) -> Text:
