@@ -58,6 +58,10 @@ class Adviser(Struct, frozen=True):
         match self.routing.reason, verdict:
             case "guarded", _:
                 advice = self._guarded(advice, "its usual flake")
+            case "cascade", _:
+                step = self._run_it("Re-run it alone, to see whether it fails by itself")
+                why = sentence(self.routing.fact)
+                advice = Advice(why, "a cascade", "Re-run it alone", (step,), advice.handoff)
             case "own-load", "timeout" | "flaky-known":
                 advice = self._guarded(advice, "overload")
             case "environment", _ if evidence.in_outage and verdict != "environment-drift":

@@ -56,6 +56,7 @@ def _problem(number: int, problem: Problem, triage: Triage) -> list[str]:
     lead, size = problem.lead, len(problem.failures)
     word = VERDICT_WORDS[problem.verdict]
     about = f"{count(size, 'test')}, {still_red(problem, triage.run)}"
+    about += f", {problem.joined_by}" if problem.guessed else ""
     names = [failure.test for failure in problem.failures[:_MOST_TESTS]]
     if size > _MOST_TESTS:
         names.append(f"and {size - _MOST_TESTS:,} more")

@@ -115,6 +115,8 @@ def _problem(number: int, problem: Problem, triage: Triage) -> str:
     about = [count(len(problem.failures), "test"), still_red(problem, triage.run)]
     if problem.confidence:
         about.append(f"{problem.confidence} confidence")
+    if problem.guessed:
+        about.append(escape(problem.joined_by))
     indent = " " * len(f"{number}. ")
     return (
         f"{number}. **{problem.verdict}** ({', '.join(about)}): {code(problem.headline)}\n"
