@@ -31,6 +31,8 @@ MOST_FILES = 1500
 DRIVERS = (
     *("@playwright/test", "playwright", "selenium", "cypress", "puppeteer"),
     *("org.openqa.selenium", "org.springframework.boot.test", "io.quarkus.test"),
+    *("rspec/rails", "rails/test_help", "rack/test", "capybara", "assert_cmd"),
+    *("Illuminate::Foundation::Testing", "Symfony::Bundle::FrameworkBundle::Test"),
 )
 
 

@@ -31,7 +31,10 @@ BUDGET = 300_000
 DEEPEST = 8
 REFLECTION = frozenset({DYNAMIC, "globals", "vars", "eval", "exec", "getmembers", "import_module"})
 #: The methods that the language calls on a class in use.
-CALLED_UNNAMED = ("__", "constructor", "toString", "equals", "hashCode", "compareTo")
+CALLED_UNNAMED = (
+    *("__", "constructor", "toString", "equals", "hashCode", "compareTo"),
+    *("initialize", "method_missing", "to_s", "~", "operator", "fmt", "deref"),
+)
 
 Located = tuple[str, Unit]
 #: A unit in its file, the number of calls that lead to it, and the last of those.
