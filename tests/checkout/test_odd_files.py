@@ -12,7 +12,10 @@ PIECES = (
 )
 
 
-@pytest.mark.parametrize("extension", ["py", "ts", "jsx", "java", "kt", "go", "json", "toml", "rb"])
+@pytest.mark.parametrize(
+    "extension",
+    ["py", "ts", "jsx", "java", "kt", "go", "json", "toml", "rb", "rs", "php", "c", "cpp"],
+)
 @settings(derandomize=True, database=None, max_examples=60, deadline=None)
 @given(st.lists(st.sampled_from([*PIECES.split(), "\n"]), max_size=25).map(" ".join))
 def test_any_text_has_an_outline(extension, text):

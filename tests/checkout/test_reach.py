@@ -267,15 +267,13 @@ def test_languages_with_packages(repo, files, case, frame):
 
 
 def test_any_other_language_is_reached_by_trace_and_by_name(repo):
-    files = {"spec/cart_spec.rb": "", "lib/cart.rb": "", "lib/tax.rb": "a = 1", "lib/b.rb": "b = 1"}
+    files = {"CartTests.swift": "", "lib/Cart.swift": "", "Tax.swift": "a = 1", "B.swift": "b = 1"}
     green = repo.commit("Start", files)
-    culprit = repo.commit("Tax", {"lib/tax.rb": "a = 2"})
-    repo.commit("Other", {"lib/b.rb": "b = 2"})
-    case = failing("spec.cart_spec", "Cart adds", file="./spec/cart_spec.rb")
-    assert reach_of(repo, case).direct == {"spec/cart_spec.rb", "lib/cart.rb"}
-    assert (
-        blamed(changes_since(repo, green, case, frames=(Frame("./lib/tax.rb", 1),)))[0] == culprit
-    )
+    culprit = repo.commit("Tax", {"Tax.swift": "a = 2"})
+    repo.commit("Other", {"B.swift": "b = 2"})
+    case = failing("CartTests", "adds", file="./CartTests.swift")
+    assert reach_of(repo, case).direct == {"CartTests.swift", "lib/Cart.swift"}
+    assert blamed(changes_since(repo, green, case, frames=(Frame("./Tax.swift", 1),)))[0] == culprit
 
 
 def test_which_missing_modules_are_the_repositorys_own(shop):

@@ -14,11 +14,10 @@ class Language(Struct, frozen=True):
     test_file: str = ""
     #: What outlines a file: "python", or the name of a tree-sitter grammar.
     grammar: str = ""
+    #: The `module:Class` in `checkout.outline` that reads that grammar's tree, if `braces` cannot.
+    reader: str = ""
     #: The `module:Class` in `checkout.imports` that follows its imports.
     resolver: str = ""
-    #: Where there is no resolver to name them: see `Resolver`.
-    manifests: str = ""
-    setup_files: str = ""
     #: The module in `diagnosis.ecosystems` that reads its logs.
     traces: str = ""
     #: The `Runner` to suggest where neither report nor trace names one.
@@ -28,6 +27,7 @@ class Language(Struct, frozen=True):
 
 
 _CLASS = r"[a-z0-9](?:Tests?|IT|Spec)"
+_C_TEST = r"(?:^|/)(?:test_[^/]*|tests?)|[a-z0-9]Tests?|_(?:unittest|tests)"
 _JVM, _SCRIPT = "packages:Jvm", "script:Script"
 
 LANGUAGES = (
@@ -44,24 +44,46 @@ LANGUAGES = (
     Language("tsx js jsx mjs cjs", grammar="tsx", resolver=_SCRIPT, traces="javascript"),
     Language("vue svelte", "//", resolver=_SCRIPT),
     Language("java", test_file=_CLASS, grammar="java", resolver=_JVM, traces="jvm", runner="junit"),
-    Language("kt", test_file=_CLASS, grammar="kotlin", resolver=_JVM, traces="jvm"),
+    Language("kt", test_file=_CLASS, grammar="kotlin", resolver=_JVM, traces="jvm", runner="junit"),
     Language("scala groovy", "//", _CLASS, resolver=_JVM, traces="jvm"),
     Language("go", grammar="go", resolver="packages:Go", traces="go", runner="go"),
     Language(
         "rb",
         "#",
         r"(?:^|/)test_[^/]*",
-        manifests="Gemfile Gemfile.lock",
-        setup_files="spec_helper.rb rails_helper.rb test_helper.rb",
+        grammar="ruby",
+        reader="ruby:RubyReader",
+        resolver="ruby:Ruby",
         traces="ruby",
         runner="rspec",
     ),
     Language("cs", "//", _CLASS, traces="dotnet", runner="dotnet"),
     Language("fs", "//", traces="dotnet"),
     Language("vb", traces="dotnet", is_code=False),
-    Language("rs", "//", manifests="Cargo.toml Cargo.lock"),
-    Language("php swift", "//", _CLASS),
-    Language("c h cpp cc cxx c++ hpp hh hxx h++ inl ipp tpp cu cuh m mm", "//"),
+    Language(
+        "rs", "//", grammar="rust", reader="rust:RustReader", resolver="rust:Rust", runner="cargo"
+    ),
+    Language(
+        "php",
+        "//",
+        _CLASS,
+        grammar="php",
+        reader="php:PhpReader",
+        resolver="php:Php",
+        runner="phpunit",
+    ),
+    Language("c", "//", _C_TEST, grammar="c", reader="c:CReader", resolver="c:C", runner="ctest"),
+    Language(
+        "h cpp cc cxx c++ hpp hh hxx h++ inl ipp tpp cu cuh",
+        "//",
+        _C_TEST,
+        grammar="cpp",
+        reader="c:CReader",
+        resolver="c:C",
+        runner="ctest",
+    ),
+    Language("swift", "//", _CLASS),
+    Language("m mm", "//"),
 )
 #: Whose `traces` a log is. The surest first, since one language's failure may quote another's.
 MARKS = (

@@ -19,7 +19,9 @@ from whyred_triage.checkout.testfile import SEPARATOR, find_place
 CATEGORIES = ("async-wait", "race", "order", "network", "timeout")
 CATEGORY = re.compile(r"(async[-_ ]?wait|race|order|network|timeout)\b", re.IGNORECASE)
 TAGS = frozenset({"flaky", "quarantine", "quarantined"})
-TAG_KEYS = frozenset({"tag", "tags", "marker", "markers", "label", "category", "testcategory"})
+TAG_KEYS = frozenset(
+    {"tag", "tags", "marker", "markers", "label", "category", "testcategory", "group"}
+)
 DENIALS = frozenset({"false", "no", "0", "off", "none"})
 TITLE_TAG = re.compile(r"(?<!\S)@(?:flaky|quarantined?)(?!\S)", re.IGNORECASE)
 NOTE = re.compile(r"\s#(?!\d)")
@@ -104,18 +106,26 @@ def _plain(title: str) -> str:
 def _titles(case: Case, tree: Files, reach: Reach) -> list[str]:
     """The ways in which a list may name this test, the most exact first."""
     names = [case.name, case.name.partition("[")[0], case.name.partition("(")[0]]
+    names.append(case.name.partition(" with data set ")[0])
     if case.name.startswith("Test"):  # a Go test covers its subtests
         names.append(case.name.partition("/")[0])
     parts = case.classname.split(".")
     classes = " ".join(part for part in parts[1:] if part[:1].isupper())
     # A method may be listed without its class, unless that names a function beside it.
-    shadowed = classes and (names[1],) in tree.parsed(reach.test_file, outline).units
+    parsed = tree.parsed(reach.test_file, outline)
+    shadowed = classes and (names[1],) in parsed.units
     scopes = dict.fromkeys((classes, classes if shadowed else "", case.classname))
-    return [_plain(f"{scope} {name}") for name in dict.fromkeys(names) for scope in scopes]
+    titles = [f"{scope} {name}" for name in dict.fromkeys(names) for scope in scopes]
+    titles += [f"{case.classname}.{case.name}", f"{case.classname.partition('::')[2]} {case.name}"]
+    # As its file spells it, and by its own name where no other test there has that.
+    if not shadowed and (place := find_place(parsed, case)):
+        titles += [" ".join(place), ".".join(place)]
+        titles += place[-1:] if len(parsed.named[place[-1]]) == 1 else ()
+    return list(map(_plain, titles))
 
 
 def _is_owner(owner: str, folder: str, case: Case, reach: Reach) -> bool:
-    if owner in (case.classname, case.file):
+    if owner in (case.classname, case.classname.partition("::")[0], case.file):
         return True
     spellings = (reach.test_file, parent(reach.test_file)) if reach.test_file else ()
     if owner in spellings or (reach.test_file and join(folder, owner) == reach.test_file):
@@ -141,7 +151,7 @@ def _marked(tree: Files, case: Case, reach: Reach) -> Quarantine | None:
 
 
 def _label(mark: Mark) -> str:
-    if mark.name.lower().removesuffix("test") in TAGS:
+    if mark.name.lower().removesuffix("test").rstrip("_") in TAGS:
         return f"@{mark.name}"
     tags = (
         [text for text in mark.arguments if _is_tag(text)] if mark.name.lower() in TAG_KEYS else []

@@ -13,12 +13,15 @@ from whyred_triage.checkout.paths import is_code, is_test, matches, nearest
 DOTTED = re.compile(r"[\w$+-]+(?:\.[\w$+-]+)*")
 SEPARATOR = re.compile(r"::| [>›] ")
 PLACEHOLDER = re.compile(r"%[sdifjop#]|\$\{[^{}]*\}|\$[\w.]+")
-PARAMETERS = re.compile(r"[\[(/{]")
+PARAMETERS = re.compile(r"[\[(/{<]| with data set ")
+#: GoogleTest's `Instance/Suite.Name/0`. A Go test's name starts with Test.
+INSTANCE = re.compile(r"^(?!Test)\w+/(?=\w+\.\w+/)")
 
 
 def bare_name(case: Case) -> str:
     """The test function's name, without class, parameters or subtest."""
-    return PARAMETERS.split(case.name.rpartition("::")[2], maxsplit=1)[0].strip().rpartition(".")[2]
+    name = INSTANCE.sub("", case.name).rpartition("::")[2]
+    return PARAMETERS.split(name, maxsplit=1)[0].strip().rpartition(".")[2]
 
 
 def find_test_file(project: Project, case: Case, traced: list[str]) -> str:
@@ -43,8 +46,8 @@ def _candidates(project: Project, case: Case) -> list[str]:
         return []
     if DOTTED.fullmatch(names[0]) and (found := _by_dotted_name(project, names[0])):
         return found
-    package = names[0].partition(" ")[0]
-    return next(filter(None, (each.tests_in(package) for each in project.resolvers())), [])
+    found_by = (each.tests_named(names[0], names[-1]) for each in project.resolvers())
+    return next(filter(None, found_by), [])
 
 
 def _by_dotted_name(project: Project, dotted: str) -> list[str]:

@@ -6,11 +6,6 @@ from msgspec import Struct
 
 from whyred_triage.checkout.files import Files
 from whyred_triage.checkout.paths import ancestors, join
-from whyred_triage.languages import LANGUAGES
-
-#: Where no resolver knows better, a test has those of every such language.
-MANIFESTS = tuple(name for each in LANGUAGES for name in each.manifests.split())
-SETUP_FILES = tuple(name for each in LANGUAGES for name in each.setup_files.split())
 
 
 class Link(Struct, frozen=True):
@@ -35,7 +30,7 @@ class Resolver:
     #: Whether all that a file can call is named by its imports, with no injection or interface.
     explicit = False
     #: Dependency manifests and runner settings, in any folder around the test.
-    manifests: tuple[str, ...] = MANIFESTS
+    manifests: tuple[str, ...] = ()
 
     def __init__(self, tree: Files) -> None:
         self.tree = tree
@@ -45,13 +40,13 @@ class Resolver:
 
     def setup_files(self, test_file: str) -> list[str]:
         """What the runner loads before the test, unasked."""
-        return self.around(test_file, *SETUP_FILES)
+        return []
 
     def owns(self, module: str) -> bool:
         return False
 
-    def tests_in(self, package: str) -> list[str]:
-        """The test files of a package, where reports name nothing closer."""
+    def tests_named(self, classname: str, name: str) -> list[str]:
+        """The files that may hold a test, where its report names no file."""
         return []
 
     def around(self, path: str, *names: str) -> list[str]:

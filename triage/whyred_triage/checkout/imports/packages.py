@@ -124,8 +124,8 @@ class Go(Resolver):
     def owns(self, module: str) -> bool:
         return self._folder_of(module) is not None
 
-    def tests_in(self, package: str) -> list[str]:
-        folder = self._folder_of(package)
+    def tests_named(self, classname: str, name: str) -> list[str]:
+        folder = self._folder_of(classname.partition(" ")[0])
         return [] if folder is None else self.tree.files_in(folder, "_test.go")
 
     def _folder_of(self, package: str) -> str | None:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import json
 import tomllib
+from pkgutil import resolve_name
 
 from whyred_store.records import digest
 from whyred_triage.checkout.outline.model import SYNTAX, TEXT, Outline, Place
-from whyred_triage.languages import language_of
+from whyred_triage.languages import Language, language_of
 
 LONGEST_PARSED = 400_000
+UNPARSED = "could not be parsed in full"
 #: For files that are in no `Language`.
 COMMENT_STARTS = {
     **dict.fromkeys("sh yml yaml toml ini cfg conf properties env tf ex exs feature".split(), "#"),
@@ -22,21 +24,37 @@ INDENT_MATTERS = frozenset({"py", "yml", "yaml", "fs"})
 def outline(text: str, extension: str) -> Outline:
     if len(text) > LONGEST_PARSED or "\0" in text or "\ufffd" in text[:8]:
         return _opaque(text)
-    grammar = language_of(extension).grammar
+    language, flaw = language_of(extension), ""
     try:
-        if grammar == "python":
+        if language.grammar == "python":
             from whyred_triage.checkout.outline import python
 
             return python.outline(text)
-        if grammar:
-            from whyred_triage.checkout.outline import braces
-
-            return braces.outline(text, grammar)
+        if language.grammar:
+            return _tree(text, language)
         if extension in ("json", "toml"):
             return _keys(text, extension)
+    except ModuleNotFoundError as error:
+        package = str(error.name).replace("_", "-")
+        flaw = f"cannot be parsed until you run `pip install {package}`"
     except (SyntaxError, ValueError, RecursionError, MemoryError):
-        pass  # a file that does not parse can still be compared line by line
-    return _lines(text, extension)
+        flaw = UNPARSED if language.is_code else ""  # settings are often JSON with comments
+    result = _lines(text, extension)
+    result.flaw = flaw
+    return result
+
+
+def _tree(text: str, language: Language) -> Outline:
+    from whyred_triage.checkout.outline import braces, syntax
+
+    root = syntax.parse(text, language.grammar)
+    result: Outline = (
+        resolve_name(f"{__name__}.{language.reader}")().outline_of(root)
+        if language.reader
+        else braces.outline(root, language.grammar)
+    )
+    result.flaw = "" if syntax.is_sound(root) else UNPARSED
+    return result
 
 
 def _opaque(text: str) -> Outline:

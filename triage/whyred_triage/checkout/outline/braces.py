@@ -23,7 +23,6 @@ from whyred_triage.checkout.outline.syntax import (
     descendants,
     field,
     line_of,
-    parse,
     strings_in,
     text_of,
 )
@@ -75,10 +74,10 @@ TEST_CALL = re.compile(r"(?:it|test|specify)\b(?!\.(?:before|after|use|extend|st
 EXPORT = re.compile(r"(?:module\.)?exports\.(\w+)")
 
 
-def outline(text: str, grammar: str) -> Outline:
+def outline(root: Node, grammar: str) -> Outline:
     result = Outline()
     reader = _ScriptReader(result) if grammar in ("typescript", "tsx") else _TreeReader(result)
-    reader.declare(parse(text, grammar), result.body)
+    reader.declare(root, result.body)
     return result
 
 

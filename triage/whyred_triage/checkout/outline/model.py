@@ -58,6 +58,8 @@ class Outline:
         self.members: dict[Place, list[Unit]] = {}
         #: What runs as the file loads, in order: all but the plain function definitions.
         self.steps: list[Hashable] = []
+        #: Why its functions may not all be told apart, and the remedy.
+        self.flaw = ""
 
     def note_statement(self, owner: Unit, start: int) -> None:
         """A step with no name is known by the tokens that it gave its owner."""

@@ -20,9 +20,20 @@ def parse(text: str, grammar: str) -> Node:
 
 @cache
 def _language(grammar: str) -> Language:
-    if grammar in ("typescript", "tsx"):
-        return Language(getattr(import_module("tree_sitter_typescript"), f"language_{grammar}")())
-    return Language(import_module(f"tree_sitter_{grammar}").language())
+    package = import_module(f"tree_sitter_{'typescript' if grammar == 'tsx' else grammar}")
+    # A package with several grammars has a function for each.
+    return Language((getattr(package, f"language_{grammar}", None) or package.language)())
+
+
+def is_sound(root: Node) -> bool:
+    """Whether all of it was understood. The parser adds a `;` after a macro, and loses nothing."""
+    stack = [root]
+    while stack:
+        node = stack.pop()
+        if node.is_error or (node.is_missing and node.type != ";"):
+            return False
+        stack += [child for child in node.children if child.has_error or child.is_missing]
+    return True
 
 
 def text_of(node: Node | None) -> str:
