@@ -45,6 +45,14 @@ class Runner(Struct, frozen=True):
     #: The command for one test; for its whole file, without the part in brackets. `rerun_words`
     #: fills in the braces, and drops a word that they leave with no value.
     rerun: str = ""
+    #: One of these files must lie around the test, or the command cannot work.
+    builds: str = ""
+    #: Whether it is run from the outermost of those, and not from the nearest.
+    builds_from_top: bool = False
+    #: Or else its settings files, which it finds by itself only in the folder where it starts.
+    settings: str = ""
+    #: A file around the test, and what then stands for the command's first word.
+    launchers: Mapping[str, str] = {}
     #: Whether that command fails when it finds no such test. Only then is exit 0 a pass.
     fails_on_no_match: bool = False
     #: Further names that get this command, but do not settle the language.
@@ -110,21 +118,63 @@ RUNNERS = (
         name_flags="--grep -g",
     ),
     Runner("cypress jasmine node", "js"),
-    Runner("go", "go", "go test -count=1 [-run {steps}] {package}", filters="-run"),
-    Runner("gotestsum", "go"),
-    Runner("rspec", "rb", "bundle exec rspec {file} --example={name}", filters="--example"),
-    Runner("minitest", "rb"),
+    Runner(
+        "go gotestsum", "go", "go test -count=1 {race} [-run {steps}] {package}", filters="-run"
+    ),
+    Runner(
+        "rspec",
+        "rb",
+        "rspec --options={nested} -I{nested_folder}/lib -I{nested_folder}/spec {file} "
+        "--example={name}",
+        settings=".rspec",
+        launchers={"Gemfile": "bundle exec --gemfile={nested} rspec"},
+        filters="--example",
+    ),
+    Runner(
+        "minitest",
+        "rb",
+        "ruby -I{tests_folder} -I{lib_folder} {file} [--name={name}]",
+        launchers={"Gemfile": "bundle exec --gemfile={nested} ruby"},
+    ),
+    Runner(
+        "nextest",
+        "rs",
+        "cargo nextest run --manifest-path={nested} -E binary_id(={classname})[&test(={name})]",
+        builds="Cargo.toml",
+    ),
+    Runner("cargo", "rs", "cargo test --manifest-path={nested} [{operand}]", builds="Cargo.toml"),
+    Runner(
+        "phpunit",
+        "php",
+        "phpunit --configuration={nested} [--filter={php_method}] {file}",
+        settings="phpunit.xml phpunit.xml.dist phpunit.dist.xml",
+        launchers={"composer.json": "{folder}/vendor/bin/phpunit"},
+        report_flags="--log-junit={}.xml",
+    ),
+    Runner(
+        "ctest gtest",
+        "cpp",
+        "ctest --test-dir {folder}/build --output-on-failure --no-tests=error -R {ctest_name}",
+        builds="CMakeLists.txt",
+        builds_from_top=True,
+    ),
     Runner(
         "surefire testng",
         "java",
-        "mvn test -Dtest={classname}#{method} -Dsurefire.failIfNoSpecifiedTests=false",
+        "mvn test --file={nested} -Dtest={classname}#{method} "
+        "-Dsurefire.failIfNoSpecifiedTests=false",
+        builds="pom.xml",
+        builds_from_top=True,
+        launchers={"mvnw": "{folder}/mvnw"},
         aliases="junit jvm",
         filters="-Dtest",
     ),
     Runner(
         "gradle",
         "java",
-        "./gradlew test --tests={classname}.{method}",
+        "gradle test --tests={classname}.{method} --project-dir={nested_folder}",
+        builds="build.gradle build.gradle.kts settings.gradle settings.gradle.kts",
+        launchers={"gradlew": "{folder}/gradlew"},
         fails_on_no_match=True,
         filters="--tests",
     ),
@@ -138,6 +188,7 @@ RUNNERS = (
 )
 BY_NAME = {name: each for each in RUNNERS for name in f"{each.names} {each.aliases}".split()}
 BY_PROGRAM = {each.names.split()[0]: each for each in RUNNERS if each.name_flags}
+_WRAPPERS = {file: each.rerun.split()[0] for each in RUNNERS for file in each.launchers}
 #: These pick tests wherever they stand, as after `npm test --`. A short name flag may be docker's.
 _SELECTING = {flag for each in RUNNERS for flag in each.filters.split()} | {
     flag for each in RUNNERS for flag in each.name_flags.split() if flag.startswith("--")
@@ -156,9 +207,13 @@ def find_runner(command: Sequence[str]) -> tuple[Runner, int]:
 
 def runner_of_rerun(words: Sequence[str]) -> Runner:
     """The runner from whose `rerun` a command was made."""
-    command = " ".join([*words, ""])
-    starts = ((each, re.split(r"[{\[]", each.rerun)[0]) for each in RUNNERS if each.rerun)
-    return next((each for each, start in starts if command.startswith(start)), UNKNOWN)
+    starts = [(each, re.split(r" \S*[{\[]", each.rerun)[0]) for each in RUNNERS if each.rerun]
+    for position, word in enumerate(words):  # a launcher may come first
+        program = word.rpartition("/")[2]
+        command = " ".join([_WRAPPERS.get(program, program), *words[position + 1 :], ""])
+        if found := [each for each, start in starts if command.startswith(f"{start} ")]:
+            return found[0]
+    return UNKNOWN
 
 
 def ask_for_report(

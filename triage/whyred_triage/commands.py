@@ -4,21 +4,87 @@ from __future__ import annotations
 
 import re
 import shlex
+from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from whyred_store.records import Case
-from whyred_store.runners import BY_NAME, UNKNOWN, literal, runner_of_rerun, title_pattern
+from whyred_store.runners import (
+    BY_NAME,
+    RUNNERS,
+    UNKNOWN,
+    Runner,
+    literal,
+    runner_of_rerun,
+    title_pattern,
+)
 from whyred_triage.languages import language_of
 
+_RACE = re.compile(r"WARNING: DATA RACE|race detected (?:during|outside)")
 
-def rerun_words(case: Case, runner: str, file: str, *, whole_file: bool = False) -> list[str]:
-    """The command that runs only this test, from the repository's root; empty if unknown."""
+
+def rerun_words(
+    case: Case,
+    runner: str,
+    file: str,
+    around: Sequence[str] | None = None,
+    *,
+    whole_file: bool = False,
+) -> list[str]:
+    """The command that runs only this test, from the repository's root; empty if unknown.
+
+    `around` are the files in the folders around the test, nearest first, if they are known.
+    """
     file = file or case.file
     file = f"./{file}" if file.startswith("-") else file
-    runner = runner or language_of(PurePosixPath(file).suffix[1:]).runner
-    template = re.sub(r"\[(.*?)\]", "" if whole_file else r"\1", BY_NAME.get(runner, UNKNOWN).rerun)
+    named = BY_NAME.get(runner or _usual_runner(case, file, around), UNKNOWN)
+    chosen, build = (named, "") if around is None else _built_by(named, around)
+    template = re.sub(r"\[(.*?)\]", "" if whole_file else r"\1", chosen.rerun)
+    program, _, arguments = template.partition(" ")
+    launcher = next((path for path in around or () if _name(path) in chosen.launchers), "")
+    start = _fill(chosen.launchers.get(_name(launcher), program), _place(launcher))
+    return start + _fill(arguments, _place(build) | _spellings(case, file, whole_file))
+
+
+def _usual_runner(case: Case, file: str, around: Sequence[str] | None) -> str:
+    if re.search(r"(?:_test|(?:^|/)test_[^/]*)\.rb$", file):
+        return "minitest"
+    if around and not file and case.classname == case.name:  # as CTest reports any program
+        return "ctest"
+    return language_of(PurePosixPath(file).suffix[1:]).runner
+
+
+def _built_by(named: Runner, around: Sequence[str]) -> tuple[Runner, str]:
+    """A report seldom says what built its tests, but the nearest build file does."""
+    if not named.builds:
+        return named, next((path for path in around if _name(path) in named.settings.split()), "")
+    rivals = [named, *(each for each in RUNNERS if each.language == named.language)]
+    builds = [
+        (each, path) for path in around for each in rivals if _name(path) in each.builds.split()
+    ]
+    if not builds:
+        return UNKNOWN, ""
+    chosen = builds[0][0]
+    return chosen, [path for each, path in builds if each is chosen][-chosen.builds_from_top]
+
+
+def _place(path: str) -> dict[str, str]:
+    folder = path.rpartition("/")[0]
+    folder = f"./{folder}" if folder.startswith("-") else folder
+    return {"folder": folder or ".", "nested": path if folder else "", "nested_folder": folder}
+
+
+def _fill(template: str, parts: dict[str, str]) -> list[str]:
+    empty = {name for name, value in parts.items() if not value}
+    words = ((word, set(re.findall(r"{(\w+)}", word))) for word in template.split())
+    return [word.format_map(parts) for word, names in words if not names or names - empty]
+
+
+def _spellings(case: Case, file: str, whole_file: bool) -> dict[str, str]:
     module = file or _python_file(case)
-    parts = {
+    tests = re.match(r"((?:.*?/)??)tests?/", file)
+    dotted = ".".join(dict.fromkeys(filter(None, (case.classname, case.name))))
+    logs = (case.output, *(text for each in case.failures for text in (each.message, each.trace)))
+    return {
         "file": file,
         "file_pattern": _file_pattern(file),
         "variant": case.variant,
@@ -30,10 +96,13 @@ def rerun_words(case: Case, runner: str, file: str, *, whole_file: bool = False)
         "node": module if whole_file else node_id(case, module),
         "steps": "/".join(f"^{literal(step)}$" for step in case.name.split("/")),
         "package": _operand(case.classname or case.name),
+        "race": "-race" if any(map(_RACE.search, logs)) else "",
+        "operand": _operand(case.name),
+        "php_method": rf"/::{literal(case.name.partition(' with data set ')[0])}\b/",
+        "ctest_name": f"^{literal(dotted)}$",
+        "tests_folder": tests[0].rstrip("/") if tests else "",
+        "lib_folder": f"{tests[1] if tests else ''}lib",
     }
-    empty = {name for name, value in parts.items() if not value}
-    words = ((word, set(re.findall(r"{(\w+)}", word))) for word in template.split())
-    return [word.format_map(parts) for word, names in words if not names or names - empty]
 
 
 def node_id(case: Case, file: str) -> str:
@@ -81,6 +150,10 @@ def _python_file(case: Case) -> str:
     while len(parts) > 1 and parts[-1][:1].isupper():
         parts.pop()
     return _operand("/".join(parts) + ".py")
+
+
+def _name(path: str) -> str:
+    return path.rpartition("/")[2]
 
 
 def _operand(word: str) -> str:
