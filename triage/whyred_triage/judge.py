@@ -103,7 +103,8 @@ class Judge:
             entry.key == case.key and not entry.failed for entry in record.timeline.before
         )
         whole_file = is_whole_file(evidence) and not has_run
-        rerun = rerun_words(case, self._runner(evidence), reach.test_file, whole_file=whole_file)
+        around = checkout.files_around(reach)
+        rerun = rerun_words(case, diagnosis.runner, reach.test_file, around, whole_file=whole_file)
         kind = choose_kind(evidence, verdict, stale=rename is not None)
         confidence, doubts = rate_confidence(evidence, verdict)
         routing = route(evidence, verdict)
@@ -140,13 +141,6 @@ class Judge:
             rerun=shlex.join(rerun),
         )
 
-    def _runner(self, evidence: Evidence) -> str:
-        """A JVM report does not say what built it, but the repository does."""
-        runner, reach = evidence.diagnosis.runner, evidence.reach
-        is_jvm = reach.test_file.endswith((".java", ".kt", ".groovy"))
-        builds = (path.rpartition("/")[2] for path in reach.files) if is_jvm else ()
-        return "gradle" if any(name.startswith("build.gradle") for name in builds) else runner
-
     def _note_later_commit(self, problem: Problem, run: Run) -> Problem:
         if problem.verdict != "defect" or not problem.lead.culprit or not run.commit:
             return problem
@@ -181,7 +175,7 @@ class Judge:
                 f"Commit {short(run.commit)} is not in {checkout.root}, so {read} read instead. "
                 "Run `git fetch`, or name the right checkout with --repo."
             )
-        return warnings + checkout.warnings
+        return warnings + checkout.warnings + checkout.unparsed()
 
 
 def _remarks(evidence: Evidence, verdict: Verdict) -> list[str]:

@@ -20,7 +20,7 @@ from whyred_triage.checkout.files import Contents, Files
 from whyred_triage.checkout.location import locate
 from whyred_triage.checkout.model import Changes, Quarantine, Reach, Rename, Suspect
 from whyred_triage.checkout.owners import owners_of
-from whyred_triage.checkout.paths import FOREIGN, INSTALLED, join, stem
+from whyred_triage.checkout.paths import FOREIGN, INSTALLED, ancestors, join, stem
 from whyred_triage.checkout.quarantine import Quarantines
 from whyred_triage.checkout.reach import Reaches
 from whyred_triage.checkout.removals import Removals
@@ -29,6 +29,7 @@ from whyred_triage.checkout.stale import Renames
 from whyred_triage.checkout.suspects import rank
 from whyred_triage.diagnosis.model import Diagnosis
 from whyred_triage.settings import Settings
+from whyred_triage.wording import some
 
 DAY = 86_400
 LONGEST_DIFF = 200_000
@@ -108,7 +109,26 @@ class Checkout:
         return self._removals(*ends) if all(ends) else None
 
     def reach(self, commit: str, case: Case, diagnosis: Diagnosis) -> Reach:
-        return self._at(commit).of(case, diagnosis)
+        reaches = self._at(commit)
+        reach = reaches.of(case, diagnosis)
+        self._differ.outline(reaches.tree.key(reach.test_file), reach.test_file)  # notes its flaw
+        return reach
+
+    def unparsed(self) -> list[str]:
+        """A warning for each reason why tests' files or changed files were not wholly parsed."""
+        flaws = self._differ.flaws
+        return [
+            display(f"{some(sorted(p for p in flaws if flaws[p] == flaw))} {flaw}")
+            + ", so changes there may not be told apart by function."
+            for flaw in sorted(set(flaws.values()))
+        ]
+
+    def files_around(self, reach: Reach) -> list[str] | None:
+        """The files in the folders around a test, nearest first. None if it may be elsewhere."""
+        tree = self._at(reach.commit).tree
+        folders = ancestors(reach.test_file or join(tree.home, "*"))
+        files = [file for folder in folders for file in sorted(tree.files_in(folder))]
+        return files if reach.test_file or reach.commit else None
 
     def find(self, commit: str, path: str) -> str:
         """The repository's path for one in a trace, or ""."""

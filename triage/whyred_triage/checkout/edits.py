@@ -55,9 +55,14 @@ class Differ:
     def __init__(self, contents: Contents) -> None:
         self._contents = contents
         self.changes = lru_cache(20_000)(self._changes)
+        #: The `Outline.flaw` of each file that has one.
+        self.flaws: dict[str, str] = {}
 
     def outline(self, blob: str, path: str) -> Outline:
-        return self._contents.parsed(blob, path, outline) if blob else Outline()
+        result = self._contents.parsed(blob, path, outline) if blob else Outline()
+        if result.flaw:
+            self.flaws[path] = result.flaw
+        return result
 
     def _changes(self, edit: Edit) -> list[Change]:
         blobs = [blob for blob in (*edit.before, edit.after) if blob]
