@@ -201,3 +201,27 @@ def test_a_data_race_has_one_signature_whichever_access_came_second():
 def test_how_bazel_says_that_a_target_was_stopped(code, log, mode):
     failure = Failure("", f"exited with error code {code}", log)
     assert diagnose(Case("t", "t", "failed", failures=(failure,)), Settings()).mode == mode
+
+
+GTEST = "Running main() from gtest_main.cc\n[ RUN      ] Tile.Draws\n"
+CHECK = "/ci/tile_test.cc:9: Failure\nValue of: drawn\n  Actual: false\n"
+ENDED = "[  FAILED  ] Tile.Draws (1 ms)"
+CATCH = "Randomness seeded to: 7\n/ci/tile_test.cc:9: FAILED:\n  REQUIRE( drawn )\n"
+
+
+@pytest.mark.parametrize(
+    ("flake", "tonight", "mode"),
+    [
+        (GTEST + CHECK + ENDED, GTEST, "crash"),
+        (GTEST + CHECK + ENDED, GTEST + CHECK, "crash"),
+        (GTEST + CHECK + ENDED, f"{GTEST}unknown file: Failure\nIt threw.\n{ENDED}", "exception"),
+        (CATCH, f"{CATCH}due to a fatal error condition:\n  SIGSEGV - Segmentation", "crash"),
+        ("tiles 1.0\nFAIL: not drawn", "tiles 1.0\n==7==ERROR: AddressSanitizer: SEGV", "crash"),
+        ("tiles 1.0\nFAIL: not drawn", "tiles 1.0", None),
+    ],
+)
+def test_a_programs_banner_does_not_make_two_failures_one(flake, tonight, mode):
+    before, now = (read(output, "Tile.Draws", "Tile.Draws") for output in (flake, tonight))
+    assert now.mode == mode
+    assert now.signature != before.signature
+    assert not before.generic
