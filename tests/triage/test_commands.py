@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from whyred_store.records import Case
+from whyred_store.records import Case, Failure
+from whyred_store.runners import UNKNOWN, runner_of_rerun
 from whyred_triage.commands import bisect, rerun_words
 
 
@@ -27,6 +28,15 @@ from whyred_triage.commands import bisect, rerun_words
          r"npx jest 'app/\(shop\)/\[slug\]/page.test.js' --testNamePattern=opens"),
         ("playwright", "", "opens", "e2e/a+b.spec.ts",
          r"npx playwright test 'e2e/a\+b.spec.ts' --grep=opens"),
+        ("nextest", "tide::high", "a::rises", "tests/high.rs",
+         "cargo nextest run -E 'binary_id(=tide::high)&test(=a::rises)'"),
+        ("", "", "a::rises", "src/a.rs", "cargo test a::rises"),
+        ("", "T.ATest", "testB with data set #1", "tests/ATest.php",
+         r"phpunit '--filter=/::testB\b/' tests/ATest.php"),
+        ("", "ATest", "test_b", "gem/test/unit/a_test.rb",
+         "ruby -Igem/test -Igem/lib gem/test/unit/a_test.rb --name=test_b"),
+        ("gtest", "A", "B", "a_test.cc",
+         r"ctest --test-dir ./build --output-on-failure --no-tests=error -R '^A\.B$'"),
         ("", "suite", "case", "", ""),
     ],
 )  # fmt: skip
@@ -62,7 +72,7 @@ def test_the_bisect_command_finds_the_commit(fresh):
 
 
 @pytest.mark.parametrize(
-    ("build", "start"), [("pom.xml", "mvn test"), ("build.gradle.kts", "./gradlew test")]
+    ("build", "start"), [("pom.xml", "mvn test"), ("build.gradle.kts", "gradle test")]
 )
 def test_a_jvm_test_is_run_by_the_projects_build_tool(fresh, build, start):
     source = "package org.a;\nclass BTest { @Test void works() {} }\n"
@@ -72,6 +82,48 @@ def test_a_jvm_test_is_run_by_the_projects_build_tool(fresh, build, start):
     case = f'<testcase classname="org.a.BTest" name="works"><error>{trace}</error></testcase>'
     report.write_text(f"<testsuite>{case}</testsuite>")
     assert fresh.judge("works").rerun.startswith(start)
+
+
+@pytest.mark.parametrize(
+    ("file", "around", "start"),
+    [
+        ("ATest.java", "build.xml", ""),
+        ("ATest.java", "mvnw pom.xml", "./mvnw test -Dtest"),
+        ("j/m/ATest.java", "j/m/pom.xml j/pom.xml", "mvn test --file=j/pom.xml -Dtest"),
+        ("ATest.kt", "build.gradle.kts", "gradle test --tests=a.a"),
+        ("m/ATest.java", "m/build.gradle gradlew pom.xml",
+         "./gradlew test --tests=a.a --project-dir=m"),
+        ("a_spec.rb", "", "rspec a_spec.rb"),
+        ("a_spec.rb", "Gemfile", "bundle exec rspec a_spec.rb"),
+        ("g/a_spec.rb", "g/.rspec", "rspec --options=g/.rspec -Ig/lib -Ig/spec g/a_spec.rb"),
+        ("p/ATest.php", "p/phpunit.xml", "phpunit --configuration=p/phpunit.xml --filter"),
+        ("test/a_test.rb", "Gemfile", "bundle exec ruby -Itest"),
+        ("ATest.php", "phpunit.xml", "phpunit --filter"),
+        ("p/ATest.php", "p/composer.json", "p/vendor/bin/phpunit --filter"),
+        ("r/a.rs", "r/Cargo.toml Cargo.toml", "cargo test --manifest-path=r/Cargo.toml a"),
+        ("a.rs", "BUILD", ""),
+        ("t/a.c", "t/CMakeLists.txt CMakeLists.txt", "ctest --test-dir ./build"),
+        ("", "CMakeLists.txt", "ctest"),
+        ("a.cc", "Makefile", ""),
+    ],
+)  # fmt: skip
+def test_the_files_around_a_test_choose_its_command(file, around, start):
+    words = rerun_words(Case("a", "a", "failed"), "", file, around.split())
+    assert " ".join(words).startswith(start)
+    assert bool(words) == bool(start) == (runner_of_rerun(words) is not UNKNOWN)
+
+
+@pytest.mark.parametrize(
+    ("log", "has_flag"),
+    [
+        ("WARNING: DATA RACE", True),
+        ("testing.go:9: race detected during execution of test", True),
+        ("a_test.go:9: lost the race", False),
+    ],
+)
+def test_what_only_the_race_detector_finds_is_rerun_with_it(log, has_flag):
+    case = Case("m", "TestA", "failed", failures=(Failure(trace=log),))
+    assert ("-race" in rerun_words(case, "gotestsum", "")) == has_flag
 
 
 @pytest.mark.parametrize("runner", ["jest", "vitest", "mocha", "go", "rspec", "junit", "dotnet"])
