@@ -104,7 +104,7 @@ def test_where_the_command_cannot_be_guessed_it_is_asked_for(story):
     files = {
         "src/test/java/shop/PriceTest.java": "package shop; class PriceTest { void adds() {} }"
     }
-    story.commit("Add a Java test", files)
+    story.commit("Add a Java test", files | {"pom.xml": ""})
     story.nights(cases={test: None})
     story.commit(
         "Break it", {path: text.replace("{}", "{ add(); }") for path, text in files.items()}

@@ -116,7 +116,9 @@ def _titles(case: Case, tree: Files, reach: Reach) -> list[str]:
     shadowed = classes and (names[1],) in parsed.units
     scopes = dict.fromkeys((classes, classes if shadowed else "", case.classname))
     titles = [f"{scope} {name}" for name in dict.fromkeys(names) for scope in scopes]
-    titles += [f"{case.classname}.{case.name}", f"{case.classname.partition('::')[2]} {case.name}"]
+    titles.append(f"{case.classname}.{case.name}")
+    if "::" in case.classname:  # an entry's owner ends at the first of these
+        titles.append(f"{case.classname.partition('::')[2]} {case.name}")
     # As its file spells it, and by its own name where no other test there has that.
     if not shadowed and (place := find_place(parsed, case)):
         titles += [" ".join(place), ".".join(place)]

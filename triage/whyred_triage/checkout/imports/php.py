@@ -10,7 +10,7 @@ from functools import cached_property
 from whyred_triage.checkout.imports.data import COMMENT_LINE
 from whyred_triage.checkout.imports.model import Link, Resolver
 from whyred_triage.checkout.outline.grouped import used_paths
-from whyred_triage.checkout.paths import is_test, join, nearest, parent
+from whyred_triage.checkout.paths import is_product, join, nearest, parent
 
 NAMESPACE = re.compile(r"\bnamespace\s+([\w\\]+)\s*[;{]")
 USE = re.compile(r"^use\s+(?:(?:function|const)\s+)?([\w\s\\,{}]++);", re.MULTILINE)
@@ -69,7 +69,8 @@ class Php(Resolver):
         return any(prefix and module.startswith(prefix) for prefix, _ in self._prefixes)
 
     def tests_named(self, classname: str, name: str) -> list[str]:
-        return list(filter(is_test, self._class(tuple(re.split(r"[.\\]", classname))).files))
+        files = self._class(tuple(re.split(r"[.\\]", classname))).files
+        return [file for file in files if not is_product(file)]
 
     @cached_property
     def _prefixes(self) -> list[tuple[str, str]]:
