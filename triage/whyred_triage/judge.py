@@ -188,6 +188,8 @@ def _remarks(evidence: Evidence, verdict: Verdict) -> list[str]:
         remarks.append(f"it was {flakiness} flaky lately, so it is no REAL_BUG until it repeats")
     if evidence.record.timeline.results_in_run > 1:
         remarks.append("this run reports it more than once: import matrix legs with --variant")
+    if (recording := evidence.diagnosis.recording) and recording.problem:
+        remarks.append(recording.problem)
     if evidence.diagnosis.mode is None:
         remarks.append("the log is missing")
     return remarks

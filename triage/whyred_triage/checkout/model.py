@@ -2,11 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from enum import IntEnum
 
 from msgspec import Struct
+
+from whyred_triage.diagnosis.recording import PageRequest, Recording
+
+
+class Served(Struct, frozen=True):
+    """Code that a browser test ran through the network."""
+
+    #: The unit, or None for the whole file.
+    place: tuple[str, ...] | None
+    strength: float
+    tie: str
+    request: PageRequest | None = None
+    #: If given, only a change that adds an import of this module is tied.
+    module: str = ""
 
 
 class Reach(Struct, frozen=True, kw_only=True):
@@ -35,6 +49,14 @@ class Reach(Struct, frozen=True, kw_only=True):
     test_path: tuple[str, ...] = ()
     #: The words and values of the error message alone.
     shown: frozenset[str] = frozenset()
+    in_browser: bool = False
+    #: For a browser test: its trace, the code behind its requests by file, and the texts and
+    #: selectors that it gave up on.
+    recording: Recording | None = None
+    served: Mapping[str, Sequence[Served]] = {}
+    sought: tuple[str, ...] = ()
+    #: Where a request found its target down, the files that answer only other routes.
+    other_handlers: frozenset[str] = frozenset()
     #: Code that was found failed to load, so even what the test never calls may be at fault.
     loading: bool = False
     #: By file, the places of the functions that coverage saw it run. None without coverage.

@@ -7,6 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from whyred_store.records import Phase
+from whyred_triage.diagnosis.recording import Recording
 from whyred_triage.settings import Mode, Pattern
 
 
@@ -62,3 +63,5 @@ class Diagnosis(Struct, frozen=True, kw_only=True):
     missing: Missing | None = None
     #: As `Case.runner`, or else told from the trace.
     runner: str = ""
+    #: A browser test's trace.zip. Read only for the run being judged, so in no digest.
+    recording: Recording | None = None

@@ -16,6 +16,7 @@ from whyred_store.log.schema import FailureRow
 from whyred_store.runs import Run
 from whyred_triage.checkout.checkout import Checkout
 from whyred_triage.diagnosis.model import Diagnosis
+from whyred_triage.diagnosis.playwright import find_recording
 from whyred_triage.diagnosis.reading import diagnose
 from whyred_triage.evidence.co_failure import CoFailures
 from whyred_triage.evidence.environment import compare_surroundings
@@ -79,6 +80,8 @@ class Gatherer:
 
     def _failed_test(self, run: Run, case: FailureRow) -> FailedTest:
         diagnosis = self._diagnosis(case)
+        if recording := find_recording(case, self._history.attachment):
+            diagnosis = replace(diagnosis, recording=recording)
         return FailedTest(case, diagnosis, self._checkout.reach(run.commit, case, diagnosis))
 
     def _diagnosis(self, case: FailureRow) -> Diagnosis:
