@@ -7,15 +7,31 @@ from functools import cache
 from whyred_store.records import Case
 from whyred_triage.checkout.files import Files
 from whyred_triage.checkout.graph import MOST_FILES, Graph, Project
-from whyred_triage.checkout.model import Reach
+from whyred_triage.checkout.model import Reach, Served, Suspect
 from whyred_triage.checkout.outline import outline
 from whyred_triage.checkout.outline.model import Place, words_in, words_of
-from whyred_triage.checkout.paths import INSTALLED, is_product, matches, nearest
+from whyred_triage.checkout.paths import INSTALLED, extension, is_product, matches, nearest
+from whyred_triage.checkout.site import Site
 from whyred_triage.checkout.testfile import find_place, find_test_file
 from whyred_triage.checkout.usage import Usage
+from whyred_triage.checkout.webserver import DID_NOT_START, started
+from whyred_triage.diagnosis.locators import sought_by
 from whyred_triage.diagnosis.model import Diagnosis, Frame
 
 LOAD_ERRORS = ("ImportError", "SyntaxError", "IndentationError")
+LOOKS = frozenset("html htm css scss sass less svg png jpg jpeg gif webp ico woff woff2".split())
+
+
+def may_explain_outage(reach: Reach, suspect: Suspect) -> bool:
+    """Markup, styles and pictures take no server down, nor do the handlers of other routes."""
+    if not reach.in_browser:
+        return True
+    # A page that did load may have failed the test by itself, whatever else was down.
+    has_loaded = reach.recording and reach.recording.page
+    took_text = any(f'"{phrase}"' in suspect.tie for phrase in reach.sought)
+    if has_loaded and (took_text or not reach.served.keys().isdisjoint(suspect.files)):
+        return True
+    return any(extension(f) not in LOOKS and f not in reach.other_handlers for f in suspect.files)
 
 
 class Reaches:
@@ -24,6 +40,7 @@ class Reaches:
     def __init__(self, tree: Files) -> None:
         self.tree = tree
         self.project = Project(tree)
+        self._site = Site(self.project)
         self.usage = cache(lambda test_file: Usage(Graph(self.project, test_file)))
         self.find = cache(lambda path, near="": nearest(matches(tree, path), near or tree.home))
 
@@ -40,6 +57,8 @@ class Reaches:
         missing = diagnosis.missing.name if diagnosis.missing else ""
         shown = frozenset(words_in(f"{diagnosis.message[:2000]} {missing}"))
         own = words_of(parsed.units[place].tokens) if place else set()
+        served, recording = self._served(diagnosis), diagnosis.recording
+        down = recording.failed if recording and recording.outage else None
         return Reach(
             test_file=test_file,
             title=f"{case.classname[:200]} {case.name[:500]}",
@@ -53,8 +72,18 @@ class Reaches:
             commit=self.tree.commit,
             test_path=place,
             shown=shown,
+            in_browser=bool(recording) or diagnosis.runner == "playwright",
+            recording=recording,
+            served=served,
+            sought=sought_by(case),
+            other_handlers=self._site.other_handlers(served, down) if down else frozenset(),
             loading=not missing and (diagnosis.load_error or diagnosis.error_type in LOAD_ERRORS),
         )
+
+    def _served(self, diagnosis: Diagnosis) -> dict[str, list[Served]]:
+        if DID_NOT_START.search(diagnosis.message):
+            return started(self.project)
+        return self._site.served(diagnosis.recording) if diagnosis.recording else {}
 
     def _frames(self, diagnosis: Diagnosis, near: str) -> list[tuple[str, Frame]]:
         ours = (f for f in diagnosis.frames if not f.library or INSTALLED.search(f.path))

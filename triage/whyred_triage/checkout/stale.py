@@ -6,10 +6,12 @@ import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from functools import cached_property
+from itertools import product
 
 from msgspec import Struct
 
 from whyred_store.git import Git, display
+from whyred_triage.checkout.browser import mentions, phrase_pattern
 from whyred_triage.checkout.commits import Commit, Edit
 from whyred_triage.checkout.edits import Change, Differ
 from whyred_triage.checkout.files import Files
@@ -30,6 +32,10 @@ from whyred_triage.diagnosis.model import Diagnosis
 RENAMING = re.compile(r"\brenam|\bbreaking\b|^\w+(?:\([^()]*\))?!:", re.IGNORECASE)
 REMOVING = re.compile(r"\b(?:remov|drop|delet|retir|deprecat)", re.IGNORECASE)
 SELECTING = re.compile(r"\b(?:test[- ]?ids?|selectors?)\b", re.IGNORECASE)
+REWORDING = re.compile(r"\b(?:renam|reword|relabel|rephras)", re.IGNORECASE)
+WORDING = re.compile(r"\b(?:text|label|wording|copy|title|says?|reads?|calls?)\b", re.IGNORECASE)
+#: A piece of markup: text between tags, or an attribute's value.
+PIECE = re.compile(r"""[<>"]|(?<!\w)'|'(?!\w)""")
 MOST_FILES, MOST_TOKENS = 100, 3000
 
 
@@ -54,6 +60,10 @@ class Renames:
     def left_behind(self, reach: Reach, now: Files, diagnosis: Diagnosis) -> Rename | None:
         if reach.raised_in and is_product(reach.raised_in[0]):
             return None  # product code tripped over the change
+        if (seen := reach.recording) and (seen.failed or seen.exceptions):
+            return None  # the page broke, so it may lack the element for that reason
+        if reworded := self._reworded(reach):
+            return reworded
         failing = [frame.source for frame in diagnosis.frames if not frame.library][-1:]
         about = _words(" ".join([diagnosis.message[:5000], *failing]))
         if not any(failing):
@@ -68,6 +78,39 @@ class Renames:
             ):
                 return Rename(display(swap.old), display(swap.new), display(swap.path))
         return None
+
+    def _reworded(self, reach: Reach) -> Rename | None:
+        """A text or selector that a browser test looks for, and that was replaced on purpose."""
+        edits = [edit for edit in self._edits if is_product(edit.path)]
+        for old, edit in product(reach.sought, edits):
+            for change in self._differ.changes(edit):
+                new = _new_phrase(change, old)
+                swap = Swap(old, new, edit.path, is_name=False, spelling=TEXT)
+                if new and self._is_announced(swap) and not self._still_selected(swap):
+                    return Rename(display(old), display(new), display(edit.path))
+        return None
+
+    def _is_announced(self, swap: Swap) -> bool:
+        old, new = phrase_pattern(swap.old), phrase_pattern(swap.new)
+        for note in self._notes:
+            is_quoted = re.search(rf"(?i)[\"'`“]{re.escape(swap.new)}[\"'`”]", note)
+            if new.search(note) and (is_quoted or old.search(note) or WORDING.search(note)):
+                return True
+            is_about = any(each.search(note) for each in (old, new, WORDING))
+            if is_about and REWORDING.search(note) and not _is_slip(swap.old, swap.new):
+                return True
+        tests = (edit for edit in self._edits if not is_product(edit.path))
+        changes = (change for edit in tests for change in self._differ.changes(edit))
+        return any(_new_phrase(change, swap.old) == swap.new for change in changes)
+
+    def _still_selected(self, swap: Swap) -> bool:
+        """Whether a script or a style still asks for the old id or class."""
+        options = ("-l", "-z", "-F", "-I", "--no-textconv", "--no-color")
+        forms = [f"#{swap.old}", f"'.{swap.old}", f'".{swap.old}', f"={swap.old}]"]
+        forms += (f for q in "'\"" for f in (f"Id({q}{swap.old}{q}", f"={q}{swap.old}{q}]"))
+        patterns = (word for form in forms for word in ("-e", form))
+        hits = self._git.ask("grep", *options, *patterns, self._commit.sha, "--").split("\0")
+        return any(is_product(hit.partition(":")[2]) for hit in hits if hit)
 
     @cached_property
     def _swaps(self) -> list[Swap]:
@@ -167,6 +210,18 @@ class Renames:
             if named or tokens & spellings or any(map(embedded.search, texts)):
                 return True
         return False
+
+
+def _new_phrase(change: Change, old: str) -> str:
+    """The text or attribute that stands where the phrase stood."""
+    if len(mentions(change.old, old)) <= len(mentions(change.new, old)):
+        return ""
+    before, after = (
+        [p.strip() for t in unit.tokens if t[0] == TEXT for p in PIECE.split(t[1:]) if p.strip()]
+        for unit in (change.old or change.unit, change.new or change.unit)
+    )
+    pattern = phrase_pattern(old)
+    return next((new for was, new, _ in _aligned(before, after) if pattern.search(was)), "")
 
 
 def _words(text: str) -> set[str]:
