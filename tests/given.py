@@ -17,6 +17,7 @@ from whyred_store.records import LOCAL, Environment, Origin, Resources
 from whyred_store.runs import assemble
 from whyred_triage.checkout.model import Changes, Closeness, Quarantine, Reach, Suspect
 from whyred_triage.diagnosis.model import Diagnosis, Missing
+from whyred_triage.diagnosis.recording import PageRequest, Recording
 from whyred_triage.evidence.environment import compare_surroundings
 from whyred_triage.evidence.first_failures import FirstFailures
 from whyred_triage.evidence.machine import Machines
@@ -36,6 +37,10 @@ FLAKY = "pfp ppppp f"
 TIMED_OUT = {"mode": "timeout", "ran_out_of_time": True}
 GAVE_UP = {"mode": "assertion", "ran_out_of_time": True, "pattern": "async-wait"}
 REFUSED = {"mode": "network", "outage": True}
+PAGE_GOT_503 = {
+    "in_browser": True,
+    "recording": Recording(failed=PageRequest("GET", "/api/a", 503), outage=True, page="/a"),
+}
 NO_MODULE = {"mode": "exception", "missing": Missing("module", "babel")}
 #: Circumstances.
 BUSY = {"overload": Overload("resources", "runner CPU at 99%")}
@@ -210,7 +215,7 @@ def evidence(
     made = Evidence(
         FailureRow("tests.test_app", "test_app", "failed", attempts=attempts, key=1, batch=count),
         today,
-        Reach(test_file="tests/test_app.py"),
+        Reach(test_file="tests/test_app.py", recording=today.recording, **take(Reach)),
         record=record,
         proximity=Proximity(**usual | take(Proximity)),
         surroundings=compare_surroundings(record),

@@ -15,6 +15,7 @@ from given import (
     NO_MODULE,
     OUTAGE,
     OVERLOADED,
+    PAGE_GOT_503,
     REFUSED,
     TIMED_OUT,
     TRACED_FUNCTION,
@@ -29,6 +30,8 @@ from whyred_triage.rules import apply_rules
 from whyred_triage.rules.lanes import choose_kind, guard, route
 
 KNOWN = {"quarantine": "race", "pattern": "race"}
+MARKUP = {"change": suspect(WEAK, file="a.html")}
+TOOK_TEXT = {"change": suspect(WEAK, file="a.html", tie='looked for "Go"'), "sought": ("Go",)}
 NEW_VALUE = "pvp ppppp f"
 LOST = {"mode": "network", "cut_off": True}
 
@@ -42,6 +45,9 @@ ROWS = {
     ("verdict", "needs-you"): [
         (CLEAN, {"change": DIRECT}, "a change broke it"),
         (CLEAN, {"change": DIRECT} | after(), "a change broke it"),
+        (CLEAN, PAGE_GOT_503 | TOOK_TEXT, "a change broke it"),
+        (CLEAN, PAGE_GOT_503 | {"change": WEAK}, "a change broke it"),
+        (CLEAN, PAGE_GOT_503 | MARKUP | {"served": {"a.html": []}}, "a change broke it"),
         (FLAKY, {"new": True}, "too new to judge"),
     ],
     ("cascade", "needs-you"): [
@@ -91,6 +97,9 @@ ROWS = {
         (CLEAN, REFUSED, "its target was down"),
         ("ppppp ff", REFUSED, "its target was down"),
         ("pppppfff", REFUSED, "its target was down"),
+        (CLEAN, REFUSED | MARKUP | {"in_browser": True}, "its target was down"),
+        (CLEAN, PAGE_GOT_503 | MARKUP, "its target was down"),
+        (CLEAN, PAGE_GOT_503 | {"change": WEAK, "other_handlers": {"app.py"}}, "target was down"),
     ],
     ("unproven", "needs-you"): [
         (CLEAN, {}, "nothing shows"),
@@ -118,6 +127,8 @@ ROWS = {
         ("ppppp fff", REFUSED, "nothing shows"),
         (CLEAN, REFUSED | {"change": WEAK}, "nothing shows"),
         ("ppppp f f", REFUSED | {"change": WEAK}, "nothing shows"),
+        (CLEAN, REFUSED | MARKUP, "nothing shows"),
+        (CLEAN, REFUSED | {"change": WEAK, "in_browser": True}, "nothing shows"),
         (CLEAN, REFUSED | {"dirty": True}, "nothing shows"),
         (CLEAN, TIMED_OUT | {"earlier_timeout": "test_b timed out"}, "nothing shows"),
     ],

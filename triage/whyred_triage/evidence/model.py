@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from whyred_store.log.schema import FailureRow
 from whyred_triage.checkout.model import Changes, Closeness, Quarantine, Reach, Suspect
+from whyred_triage.checkout.reach import may_explain_outage
 from whyred_triage.diagnosis.model import Diagnosis
 from whyred_triage.evidence.environment import Shift, Surroundings
 from whyred_triage.evidence.first_failures import FirstFailures
@@ -166,9 +167,10 @@ class Evidence(FailedTest, frozen=True, eq=False, kw_only=True):
     @property
     def target_down(self) -> bool:
         """The test could not reach its target, and no change is known to explain that."""
-        diagnosis = self.diagnosis
+        diagnosis, recording = self.diagnosis, self.diagnosis.recording
+        refused = diagnosis.outage or bool(recording and recording.outage)
         # A lost connection or a slow answer shows that only beside others' refusals.
-        down = diagnosis.outage or (diagnosis.cut_off and self.company.also_cut_off > 0)
+        down = refused or (diagnosis.cut_off and self.company.also_cut_off > 0)
         return down and self.no_change_cut_it_off
 
     @property
@@ -178,7 +180,8 @@ class Evidence(FailedTest, frozen=True, eq=False, kw_only=True):
             return False
         # A server's code can lie outside every import of its tests, and outages end by themselves.
         lasting = self.record.streak > _LONGEST_OUTAGE and proximity.range.commits > 0
-        return not (lasting or live(self.changes) or live(proximity.since_green))
+        suspects = live(self.changes) + live(proximity.since_green)
+        return not (lasting or any(may_explain_outage(self.reach, s) for s in suspects))
 
     @property
     def in_outage(self) -> bool:

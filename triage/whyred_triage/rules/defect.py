@@ -48,6 +48,8 @@ def _fails_like_code(evidence: Evidence) -> Answer:
         return facts.NO_LOG
     if diagnosis.mode in ("network", "crash") or diagnosis.outage:
         return "unmet", f"{how}, which need not be the code's doing"
+    if evidence.target_down and diagnosis.recording:
+        return "unmet", f"{diagnosis.recording.failed}, which no change explains"
     # Code that spins saturates its runner by itself, and does so every time.
     spins = evidence.repeated and bool(live(evidence.changes, Closeness.DIRECT))
     if evidence.overloaded and company.overload and not (company.failed_unloaded or spins):
