@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from whyred_store.records import Attachment, Case
+from whyred_store.records import Case
 from whyred_store.text import clean, redact
-
-ReadAttachment = Callable[[Attachment], bytes | None]
+from whyred_triage.diagnosis.playwright import ReadAttachment
+from whyred_triage.diagnosis.recording import Recording
 
 _LONGEST_LOG = 200_000
 _LONGEST_LINE = 4000
@@ -58,8 +58,8 @@ class _Logged:
     response: list[str] = field(default_factory=list)
 
 
-def find_exchange(case: Case, read: ReadAttachment) -> Exchange:
-    """What the test recorded on purpose goes before what happens to be in its log."""
+def find_exchange(case: Case, read: ReadAttachment, recording: Recording | None = None) -> Exchange:
+    """What the test recorded on purpose goes before its trace, and that before its log."""
     sides = {"request": "", "response": ""}
     for side, text in _recorded(case, read):
         on_one_line = sides[side].isalpha() and sides[side].isupper()  # a method, then its URL
@@ -67,7 +67,9 @@ def find_exchange(case: Case, read: ReadAttachment) -> Exchange:
     if not all(sides.values()):
         logged = _most_telling(case)
         request, response = "\n".join(logged.request), "\n".join(logged.response)
-        # The log only fills a gap, and never with the answer to another request.
+        if recording and recording.request:
+            request, response = recording.request, recording.response
+        # Either only fills a gap, and never with the answer to another request.
         if not sides["request"] or _path(request) in ("", _path(sides["request"])):
             sides = {
                 "request": sides["request"] or request,
@@ -76,13 +78,13 @@ def find_exchange(case: Case, read: ReadAttachment) -> Exchange:
     return Exchange(*map(without_secrets, sides.values()))
 
 
-def find_place(case: Case, exchange: Exchange) -> str:
+def find_place(case: Case, exchange: Exchange, recording: Recording | None = None) -> str:
     """The endpoint or page, without host, query or ids; empty if the report names none."""
     named = [
         value for name, value in case.properties if name.lower() in ("endpoint", "page", "url")
     ]
     pages = [found["url"] for text in _messages(case) for found in _PAGE.finditer(text)]
-    for text in (*named, exchange.request, *pages[-1:]):
+    for text in (*named, exchange.request, *pages[-1:], recording.page if recording else ""):
         if found := _TARGET.search(text[:500].partition("\n")[0]):
             return f"{found['method'] or ''} {_path(found['url'])}".strip()
     return " ".join(named[0].split())[:200] if named else ""

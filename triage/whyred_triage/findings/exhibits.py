@@ -9,35 +9,42 @@ from typing import Literal
 from whyred_store.history import History
 from whyred_store.log.schema import FailureRow
 from whyred_store.records import Attachment, Case
+from whyred_triage.diagnosis.playwright import ReadAttachment, find_recording, is_trace
+from whyred_triage.diagnosis.recording import Recording
 from whyred_triage.findings.exchange import Exchange, find_exchange, without_secrets
 from whyred_triage.findings.model import Exhibit, Exhibits, Finding
 from whyred_triage.judgement import Step
 
-_SNAPSHOT = re.compile(
-    r"(?i)snapshot|error-context|page[ _-]?source|\bdom\b|\.m?html?$|trace\.zip$"
-)
+_SNAPSHOT = re.compile(r"(?i)snapshot|page[ _-]?source|\bdom\b|\.m?html?$")
+#: Playwright writes an error context even where there was no page.
+_PAGE_IN_CONTEXT = re.compile(rb"(?m)^(?:# Page snapshot|```yaml)")
 _LONGEST_TEXT = 5000
 
 
-def exhibit_kind(attachment: Attachment) -> Literal["screenshot", "snapshot"] | None:
-    """None for any other attachment, and for one that the report names but did not bring."""
-    if not attachment.stored_as:
-        return None
+def _kind(
+    attachment: Attachment, read: ReadAttachment, recording: Recording | None
+) -> Literal["screenshot", "snapshot"] | None:
+    """None for any other attachment, and for one that is absent, empty or shows no page."""
+    if is_trace(attachment):
+        return "snapshot" if attachment.stored_as and recording and recording.page else None
+    names = attachment.name, attachment.path.rpartition("/")[2]
     if attachment.media_type.startswith("image/"):
-        return "screenshot"
-    is_page = attachment.media_type == "text/html"
-    named = _SNAPSHOT.search(attachment.name) or _SNAPSHOT.search(
-        attachment.path.rpartition("/")[2]
-    )
-    return "snapshot" if is_page or named else None
+        return "screenshot" if read(attachment) else None
+    if any("error-context" in name for name in names):
+        return "snapshot" if _PAGE_IN_CONTEXT.search(read(attachment) or b"") else None
+    is_page = attachment.media_type == "text/html" or any(map(_SNAPSHOT.search, names))
+    return "snapshot" if is_page and read(attachment) else None
 
 
-def has_proof(case: Case, exchange: Exchange) -> bool:
-    return bool(exchange.response) or any(map(exhibit_kind, case.attachments))
+def has_proof(
+    case: Case, exchange: Exchange, read: ReadAttachment, recording: Recording | None
+) -> bool:
+    return bool(exchange.response) or any(_kind(a, read, recording) for a in case.attachments)
 
 
 def gather(finding: Finding, case: FailureRow, history: History) -> Exhibits:
-    exchange = find_exchange(case, history.attachment)
+    recording = find_recording(case, history.attachment)
+    exchange = find_exchange(case, history.attachment, recording)
     failure = case.failures[0]
     return Exhibits(
         error=_shortened(without_secrets(failure.trace or failure.message)),
@@ -46,7 +53,7 @@ def gather(finding: Finding, case: FailureRow, history: History) -> Exhibits:
         exhibits=tuple(
             Exhibit(kind, each.name or each.path, history.attachment_path(each))
             for each in case.attachments
-            if (kind := exhibit_kind(each))
+            if (kind := _kind(each, history.attachment, recording))
         ),
         steps=tuple(_steps(finding, exchange)),
     )

@@ -104,7 +104,8 @@ def may_be_a_bug(judgement: Judgement) -> bool:
 
 def sight(judgement: Judgement, run: Run, judge: Judge) -> Sighting:
     case, diagnosis = judgement.case, judgement.diagnosis
-    exchange = find_exchange(case, judge.history.attachment)
+    read, recording = judge.history.attachment, diagnosis.recording
+    exchange = find_exchange(case, read, recording)
     suspect = judgement.culprit if judgement.kind else None
     files = suspect.files if suspect else ()
     file, line = _origin(judgement, run, judge)
@@ -116,9 +117,9 @@ def sight(judgement: Judgement, run: Run, judge: Judge) -> Sighting:
         problem=judgement.problem,
         title=diagnosis.headline or f"{case.name} fails",
         signature=judgement.signature,
-        place=find_place(case, exchange) or (files[0] if files else file),
+        place=find_place(case, exchange, recording) or (files[0] if files else file),
         rating=rate(case, source_marks(judge.checkout, run.commit, judgement.file, case)),
-        proof=has_proof(case, exchange),
+        proof=has_proof(case, exchange, read, recording),
         suspect=suspect.commit if suspect else "",
         suspect_subject=suspect.subject if suspect else "",
         suspect_files=files,

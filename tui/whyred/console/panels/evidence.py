@@ -9,7 +9,7 @@ from rich.text import Text
 from whyred.console.jobs import Source
 from whyred.console.listing import TestRow
 from whyred.console.panels.marks import ANSWERS, sparklines, step_text, verdict_word
-from whyred.console.panels.trace import excerpt, place, trace
+from whyred.console.panels.trace import browser, excerpt, place, trace
 from whyred.console.text import (
     ACCENT,
     ASIDE,
@@ -80,6 +80,7 @@ def dossier(
     left = width * 11 // 20 if width >= _TWO_COLUMNS_FROM else width
     right = width - left - 3 if left < width else width
     failure = [trace(entry, left, most=70, unfolded=unfolded)]
+    failure += [browser(found.diagnosis.recording, left)]
     failure += [excerpt(source, left)] if source else []
     verdict = [
         *labelled("Test", found.test, left),
@@ -137,6 +138,8 @@ def _remarks(entry: TestRow, width: int) -> list[Text]:
     assert entry.judgement
     assert entry.problem
     lines: list[Text] = []
+    if (recording := entry.judgement.diagnosis.recording) and recording.failed:
+        lines += labelled("Request", (str(recording.failed), BAD), width, 2)
     if later := entry.problem.touched_since:
         news = f"{short(later)} has touched the suspect's files since; it may be fixed already"
         lines += labelled("Later", (news, STRONG), width)

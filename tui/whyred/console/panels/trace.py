@@ -17,15 +17,18 @@ from whyred.console.text import (
     fit,
     hanging,
     keep_end,
+    labelled,
     rule,
     shorten,
     styled,
     wrap,
 )
 from whyred_triage.diagnosis.model import Frame
+from whyred_triage.diagnosis.recording import Recording
 from whyred_triage.wording import count
 
 _MOST_FRAMES = 60
+_MOST_HTTP_LINES = 16
 _AROUND = 4
 _LEAST_CODE = 40
 _LONGEST_MESSAGE = 20_000
@@ -62,6 +65,24 @@ def error(entry: TestRow, width: int, most: int) -> list[Text]:
         lines += wrap((line, BAD), width, most) if line.strip() else []
     more = [styled(("… l shows the rest", FAINT))] if max(len(lines), len(rest)) > most else []
     return lines[:most] + more
+
+
+def browser(recording: Recording | None, width: int) -> list[Text]:
+    """What a browser test's trace.zip shows."""
+    if not recording:
+        return []
+    rows = [
+        ("Page", recording.page),
+        ("Gave up", recording.action),
+        *(("Threw", each) for each in recording.exceptions),
+        *(("Console", each) for each in recording.console_errors),
+    ]
+    for name, text in (("Request", recording.request), ("Response", recording.response)):
+        said = [line for line in text.expandtabs(4).split("\n") if line.strip()]
+        said[_MOST_HTTP_LINES:] = ["…"] if said[_MOST_HTTP_LINES:] else []
+        rows += (("" if n else name, line) for n, line in enumerate(said))
+    lines = [line for name, row in rows if row for line in labelled(name, row[:1000], width, 4)]
+    return [rule("Browser", width, "from trace.zip"), *lines] if lines else []
 
 
 def place(frame: Frame, width: int) -> Text:
