@@ -1,0 +1,5 @@
+function members() {
+  return [200, ["Ines", "Oskar"]];
+}
+
+module.exports = { members };
