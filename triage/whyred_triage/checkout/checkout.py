@@ -17,6 +17,7 @@ from whyred_store.text import clean, redact
 from whyred_triage.checkout.commits import Commits, Stretch
 from whyred_triage.checkout.edits import Differ, Edits
 from whyred_triage.checkout.files import Contents, Files
+from whyred_triage.checkout.graph import Project
 from whyred_triage.checkout.location import locate
 from whyred_triage.checkout.model import Changes, Quarantine, Reach, Rename, Suspect
 from whyred_triage.checkout.owners import owners_of
@@ -129,6 +130,9 @@ class Checkout:
         folders = ancestors(reach.test_file or join(tree.home, "*"))
         files = [file for folder in folders for file in sorted(tree.files_in(folder))]
         return files if reach.test_file or reach.commit else None
+
+    def project(self, commit: str) -> Project:
+        return self._at(commit).project
 
     def find(self, commit: str, path: str) -> str:
         """The repository's path for one in a trace, or ""."""

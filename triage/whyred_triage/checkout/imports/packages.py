@@ -109,11 +109,13 @@ class Go(Resolver):
     manifests = ("go.mod", "go.sum", "go.work")
 
     def links(self, path: str, test_file: str) -> list[Link]:
-        folders = {"": parent(path)}
+        folders, foreign = {"": parent(path)}, []
         for name in self.tree.parsed(path, _go_imports):
             if (folder := self._folder_of(name)) is not None:
                 folders[name] = folder
-        return [
+            else:
+                foreign.append(Link(name))
+        return foreign + [
             Link(name, self._sources(folder), absent=(join(folder, "*"),))
             for name, folder in folders.items()
         ]
