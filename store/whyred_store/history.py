@@ -2,20 +2,32 @@
 
 from __future__ import annotations
 
+import gzip
+import zlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
-from msgspec import json, structs
+from msgspec import MsgspecError, json, structs
 
 from whyred_store.log.database import among
+from whyred_store.log.packing import attach
 from whyred_store.log.schema import ORIGIN, BatchRow, Event, FailureRow, Packed
 from whyred_store.log.snapshot import Snapshot
-from whyred_store.records import OUTCOMES, Attachment, Outcome, TestId
+from whyred_store.records import (
+    OUTCOMES,
+    Attachment,
+    Coverage,
+    Outcome,
+    Packages,
+    Supplement,
+    TestId,
+)
 from whyred_store.runs import Run, assemble
 
+T = TypeVar("T")
 _BATCH = json.Decoder(BatchRow)
 _FAILURE = json.Decoder(FailureRow)
 _IS_ORIGIN = f"kind = '{ORIGIN}'"
@@ -35,6 +47,7 @@ class History:
         self.snapshot = Snapshot(stores)
         self._attachments: dict[str, bytes] = {}
         self._gaps: dict[int, Sequence[str]] = {}
+        self._lent: dict[int, Supplement] = {}
         self._runs: list[Run] | None = None
         self._run_of: dict[int, Run] = {}
         self._results: dict[int, list[Result]] = defaultdict(list)
@@ -55,6 +68,11 @@ class History:
         self._gaps[batch] = gaps
         self._runs = None
 
+    def lend(self, run: Run, supplement: Supplement) -> None:
+        """Give a run these packages and this coverage, for as long as this history is open."""
+        self._lent |= {row.batch: supplement for row in run.batches}
+        self._runs = None
+
     @property
     def runs(self) -> list[Run]:
         """Oldest first."""
@@ -65,13 +83,7 @@ class History:
                     FROM $batches LEFT JOIN (SELECT batch, body FROM $events WHERE {_IS_ORIGIN})
                     USING (batch)) b"""
             )
-            batches = (_BATCH.decode(text) for (text,) in rows)
-            self._runs = assemble(
-                structs.replace(row, gaps=(*row.gaps, *self._gaps[row.batch]))
-                if row.batch in self._gaps
-                else row
-                for row in batches
-            )
+            self._runs = assemble(self._amended(_BATCH.decode(text)) for (text,) in rows)
             self._run_of = {row.batch: run for run in self._runs for row in run.batches}
         return self._runs
 
@@ -205,6 +217,34 @@ class History:
     def attachment(self, attachment: Attachment) -> bytes | None:
         path = self.attachment_path(attachment)
         return path.read_bytes() if path else self._attachments.get(attachment.stored_as)
+
+    def packages(self, name: str) -> dict[str, Packages]:
+        """By matrix leg, the packages that an `Origin` names."""
+        return self._supplement(name, dict[str, Packages]) or {}
+
+    def coverage(self, name: str) -> Coverage | None:
+        """The coverage that an `Origin` names."""
+        return self._supplement(name, Coverage)
+
+    def _supplement(self, name: str, shape: type[T]) -> T | None:
+        if not name:
+            return None
+        try:
+            content = self.attachment(Attachment(name, stored_as=name))
+            return json.decode(gzip.decompress(content or b""), type=shape)
+        except (OSError, EOFError, zlib.error, MsgspecError):
+            self.snapshot.warnings.append(
+                f"The store's attachments/{Path(name).name} is missing or damaged, so a run's "
+                "packages or coverage were not used. Restore it from a copy of the store."
+            )
+            return None
+
+    def _amended(self, row: BatchRow) -> BatchRow:
+        if row.batch in self._gaps:
+            row = structs.replace(row, gaps=(*row.gaps, *self._gaps[row.batch]))
+        if row.batch in self._lent:
+            row = attach(self._lent[row.batch], row, self._attachments)
+        return row
 
     def _load_results(self, tests: list[int], loaded: frozenset[int], batches: set[int]) -> None:
         rows = self.snapshot.query(

@@ -14,6 +14,7 @@ from whyred_store.loading import load
 from whyred_store.log.database import among, rows_of
 from whyred_store.log.listing import list_segments
 from whyred_store.log.packing import Packer
+from whyred_store.log.schema import ORIGIN
 from whyred_store.log.segments import Segment
 from whyred_store.log.writer import Writer, writing
 from whyred_store.records import Batch
@@ -55,6 +56,11 @@ def import_plan(
             done.results += sum(row.failed + row.passed + row.skipped for row in added)
             done.already += bool(loaded.already or loaded.batches) and not added
             done.warnings += loaded.warnings
+            if not added and loaded.already and plan.named and loaded.source == plan.sources[-1]:
+                done.warnings.append(
+                    f"{plan.named[0].file} was not stored, since its run was imported before. "
+                    "Give it to `whyred classify` instead."
+                )
             on_read(loaded.source.size)
         done.runs += len(runs)
     done.warnings += writer.warnings
@@ -130,6 +136,9 @@ def _copy(segment: Segment, batches: Collection[int], target: Writer) -> None:
 
 def _attachments(writer: Writer, segments: Sequence[Segment], batches: Collection[int]) -> set[str]:
     query = f"""SELECT DISTINCT unnest(attachments).stored_as FROM {rows_of(segments, "failures")}
-                WHERE {among("batch", batches)}"""
-    names = {Path(name).name for (name,) in writer.connection.execute(query).fetchall()}
+                WHERE {among("batch", batches)}
+                UNION SELECT unnest([body ->> 'packages', body ->> 'covered'])
+                FROM {rows_of(segments, "events")}
+                WHERE kind = '{ORIGIN}' AND {among("batch", batches)}"""
+    names = {Path(name or "").name for (name,) in writer.connection.execute(query).fetchall()}
     return names - {"", ".."}

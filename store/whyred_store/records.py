@@ -18,6 +18,9 @@ OUTCOMES: tuple[Outcome, ...] = ("skipped", "passed", "retried", "failed")
 Phase = Literal["", "setup", "teardown", "load"]
 #: Only a `full` run says how the whole suite stands. `failures-only` exports omit the passes.
 Scope = Literal["full", "suspects", "verify", "failures-only"]
+Installer = Literal["pip", "npm", "go"]
+#: The versions of each installed package, of which npm can have several.
+Packages = dict[Installer, dict[str, tuple[str, ...]]]
 #: The runner of a run that the collector made outside CI.
 LOCAL = "local"
 #: The variable that each known CI service sets.
@@ -163,6 +166,9 @@ class Origin(Struct, frozen=True, kw_only=True, omit_defaults=True):
     written_at: datetime | None = None
     #: Shared by the runs of one `collect`.
     session: str = ""
+    #: The files under the store's `attachments` that hold the two halves of its `Supplement`.
+    packages: str = ""
+    covered: str = ""
 
 
 class RunFacts(Struct, frozen=True, kw_only=True):
@@ -187,6 +193,32 @@ class RunFacts(Struct, frozen=True, kw_only=True):
     origin: Origin = Origin()
 
 
+class Ran(Struct, frozen=True, array_like=True, gc=False):
+    """What a test ran of one file."""
+
+    #: As the coverage spells it.
+    path: str
+    #: Each with its first line, or 0.
+    functions: tuple[tuple[str, int], ...] = ()
+    #: Only where the coverage names no function: bit N, from the low end, stands for line N.
+    lines: bytes = b""
+
+
+class Coverage(Struct, frozen=True, eq=False):
+    #: Most tests run a file just as some other test does, so each way is held once.
+    parts: list[Ran]
+    #: By the coverage's name for a test, positions in `parts`. "" is what ran outside any test.
+    tests: dict[str, list[int]]
+
+
+class Supplement(Struct, frozen=True):
+    """What a team supplied beside the reports."""
+
+    #: By matrix leg.
+    packages: dict[str, Packages] = {}
+    coverage: Coverage | None = None
+
+
 class Batch(Struct, kw_only=True):
     """Results that arrive together. Batches with one id, attempt and suite form one run."""
 
@@ -201,3 +233,4 @@ class Batch(Struct, kw_only=True):
     gaps: tuple[str, ...] = ()
     #: Reports that join a run already stored. Each closes the gap that its absence left.
     late_files: tuple[str, ...] = ()
+    supplement: Supplement = Supplement()

@@ -22,6 +22,7 @@ from whyred_triage.wording import some
 
 if TYPE_CHECKING:
     from whyred_store.ingest import Grouping, Plan
+    from whyred_store.ingest.supplements import SupplementFile
     from whyred_triage.checkout.checkout import Checkout
     from whyred_triage.findings import Findings
     from whyred_triage.flaky import FlakyTest
@@ -41,6 +42,8 @@ class ReadOptions:
 
     facts: RunFacts = field(default_factory=RunFacts)
     group: Grouping = "auto"
+    #: They describe the newest run given, or else stored.
+    supplements: Sequence[SupplementFile] = ()
     environ: Mapping[str, str] = field(default_factory=dict)
     parallel: bool = False
     #: Told each step by name.
@@ -71,6 +74,8 @@ class Workspace:
         self.history = History(self.places.store, *(plan.stores if plan else ()))
         if plan:
             self._lay_over(plan, [path for path in given if not os.path.lexists(path)])
+        if self._options.supplements:
+            self._supplement()
 
     def __enter__(self) -> Self:
         return self
@@ -208,6 +213,20 @@ class Workspace:
         return plan(
             paths, facts, environ=options.environ, checkout=self.places.repo, group=options.group
         )
+
+    def _supplement(self) -> None:
+        """Lent and not planned, since the store may hold the run already."""
+        from whyred_store.ingest.supplements import read_supplement
+
+        facts, offered = self._options.facts, {run.batches[0].batch for run in self._offered}
+        stored = self.history.runs
+        fitting = [
+            r for r in stored if facts.suite in ("", r.suite) and facts.branch in ("", r.branch)
+        ]
+        if runs := [r for r in fitting if not offered or r in self._offered] or self._offered:
+            files = [("", each) for each in self._options.supplements]
+            self.history.lend(runs[-1], read_supplement(files, self._warnings))
+            self._offered = [r for r in self.history.runs if r.batches[0].batch in offered]
 
     def _lay_over(self, plan: Plan, absent: list[Path]) -> None:
         from whyred_store.loading import load

@@ -17,6 +17,7 @@ from whyred_store.errors import WhyredError
 
 if TYPE_CHECKING:
     from whyred_store.ingest import Grouping
+    from whyred_store.ingest.supplements import SupplementFile
     from whyred_store.records import RunFacts
     from whyred_triage.places import Places
     from whyred_triage.workspace import Workspace
@@ -56,6 +57,8 @@ class Inputs:
     #: Facts of the run, by their fields in run.json.
     stated: dict[str, Any] = field(default_factory=dict)
     group: Grouping = "auto"
+    packages: tuple[Path, ...] = ()
+    coverage: tuple[Path, ...] = ()
 
     @property
     def suite(self) -> str | None:
@@ -83,6 +86,13 @@ class Inputs:
             return from_flags(self.stated)
         return from_flags(self.stated | {"commit": self._resolve(commit)})
 
+    def supplements(self) -> tuple[SupplementFile, ...]:
+        if not self.packages and not self.coverage:
+            return ()
+        from whyred_store.ingest.supplements import named
+
+        return named(self.packages, self.coverage)
+
     def _resolve(self, name: str) -> str:
         """Kept as typed, a name such as HEAD would make every night one commit."""
         from whyred_triage.checkout.checkout import Checkout
@@ -97,7 +107,12 @@ class Inputs:
         from whyred_triage.workspace import ReadOptions, Workspace
 
         options = ReadOptions(
-            facts=self.facts(), group=self.group, environ=os.environ, parallel=True, on_step=on_step
+            facts=self.facts(),
+            group=self.group,
+            supplements=self.supplements(),
+            environ=os.environ,
+            parallel=True,
+            on_step=on_step,
         )
         return Workspace(self.paths, repo=self.repo, store=self.store, _options=options)
 
@@ -111,8 +126,9 @@ def with_places(command: Command) -> Command:
     def gathered(repo: Path | None, store: Path | None, **rest: Any) -> None:
         flags = {name: rest.pop(f"fact_{name}", None) for name, _, _ in _FACTS.values()}
         stated = {name: value for name, value in flags.items() if value is not None}
-        inputs = Inputs(rest.pop("paths", ()), repo, store, stated, rest.pop("group", "auto"))
-        command(inputs=inputs, **rest)
+        paths, group = rest.pop("paths", ()), rest.pop("group", "auto")
+        files = rest.pop("packages_files", ()), rest.pop("coverage_files", ())
+        command(inputs=Inputs(paths, repo, store, stated, group, *files), **rest)
 
     return gathered
 
@@ -142,7 +158,18 @@ def with_reports(command: Command) -> Command:
         help="What makes a run: all the reports, each file, or each folder.",
     )
     paths = click.argument("paths", nargs=-1, type=_PATH, metavar="[PATH]...")
-    return paths(_after(with_places(command), lambda inner: group(fact_options()(inner))))
+    packages = _files_option("packages", "The newest run's packages, such as from pip freeze.")
+    coverage = _files_option("coverage", "Its per-test coverage: coverage.py's, or LCOV.")
+
+    def add(inner: Command) -> Command:
+        return group(packages(coverage(fact_options()(inner))))
+
+    return paths(_after(with_places(command), add))
+
+
+def _files_option(name: str, text: str) -> Callable[[Command], Command]:
+    flag = f"--{name}"
+    return click.option(flag, f"{name}_files", type=_PATH, multiple=True, metavar="FILE", help=text)
 
 
 def _after(command: Command, add: Callable[[Command], Command]) -> Command:

@@ -16,11 +16,13 @@ from msgspec.structs import replace
 
 from whyred_store import runners
 from whyred_store.collector import interrupts
+from whyred_store.collector.installed import installed
 from whyred_store.collector.process import Process, Pulse
 from whyred_store.collector.reports import Reports, Results, read_results
 from whyred_store.collector.tree import Tree, read_tree
 from whyred_store.ingest.ci import ci_facts
 from whyred_store.ingest.facts import cleaned
+from whyred_store.ingest.supplements import read_supplement
 from whyred_store.records import (
     CHANGED_TREE,
     LOCAL,
@@ -90,8 +92,12 @@ def run_once(
             # Read before a hanging runner is ended: tests that fail of that did not fail.
             fresh = files.fresh()
             results = read_results(fresh, facts)
+        written = files.supplements(fresh)
+        supplement = read_supplement([("", each) for each in written], results.warnings)
         after = read_tree(folder, {*stores, *files.states()}).without(fresh)
     before = before.without(fresh)
+    if not supplement.packages and (packages := installed(command, folder)):
+        supplement = replace(supplement, packages={"": packages})
     facts = _facts(facts, before, started_at, folder)
     rewritten = before.rewritten(after)
     changed = before.differences(after) or sorted(rewritten.difference(regenerated))
@@ -106,6 +112,7 @@ def run_once(
         cases=results.cases,
         reports=(digest("collected", facts.id),),
         gaps=tuple(_storable(gap.replace(str(own_report), "The report")) for gap in gaps),
+        supplement=supplement,
     )
     return Collected(
         batch=batch,

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import glob
 import os
+import time
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from whyred_store.errors import WhyredError
 from whyred_store.ingest import plan, read
+from whyred_store.ingest.supplements import SupplementFile, in_folder
 from whyred_store.readers.formats import HEAD_BYTES, decode, detect
 from whyred_store.records import Case, RunFacts
 
@@ -29,6 +32,7 @@ class Reports:
         self._folder = folder
         self._named = {(folder / pattern).resolve() for pattern in self._patterns}
         self.before = self.states()
+        self._since = time.time()
 
     def states(self) -> dict[Path, tuple[int, int, int]]:
         """Each file, with what changes whenever it is written. A folder stands for all in it."""
@@ -45,6 +49,12 @@ class Reports:
         """The reports written since, without the coverage files and screenshots beside them."""
         written = (path for path, state in self.states().items() if self.before.get(path) != state)
         return sorted(path for path in written if path in self._named or _is_report(path))
+
+    def supplements(self, reports: Sequence[Path]) -> list[SupplementFile]:
+        """Those written since, beside these reports or where the command ran."""
+        folders = dict.fromkeys([self._folder.resolve(), *(path.parent for path in reports)])
+        found = (each for folder in folders for each in in_folder(folder))
+        return [each for each in found if each.file.path.stat().st_mtime >= self._since]
 
     def _matches(self) -> set[Path]:
         matches = set(self._named)
@@ -71,7 +81,10 @@ def _is_report(path: Path) -> bool:
 def read_results(paths: Sequence[Path], facts: RunFacts) -> Results:
     planned = plan(paths, facts, group="one")
     results = Results([], [], list(planned.warnings))
-    for reading in map(read, planned.sources):
+    for source in planned.sources:
+        # What lies beside a report may be left from an earlier run.
+        parts = tuple(replace(part, supplements=()) for part in source.parts)
+        reading = read(replace(source, parts=parts))
         results.warnings.extend(reading.warnings)
         if not reading.batches:
             results.gaps.extend(reading.warnings)

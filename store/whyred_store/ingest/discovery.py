@@ -13,6 +13,7 @@ from pathlib import Path
 
 from whyred_store.errors import WhyredError
 from whyred_store.ingest.files import File, archive
+from whyred_store.ingest.supplements import SupplementFile, in_folder, recognise
 from whyred_store.readers.formats import HEAD_BYTES, detect, format_of, xml_root
 from whyred_store.readers.values import moment, seconds
 
@@ -86,9 +87,11 @@ class Discovery:
     reports: list[Found] = field(default_factory=list)
     #: Folder -> its run.json and GitHub's JSON.
     descriptions: dict[Route, list[File]] = field(default_factory=dict)
+    supplements: dict[Route, SupplementFile] = field(default_factory=dict)
     stores: list[Path] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     _seen: set[Route] = field(default_factory=set)
+    _searched: set[Route] = field(default_factory=set)
     _unpacked: int = 0
 
     def add(self, path: Path) -> None:
@@ -110,6 +113,7 @@ class Discovery:
         except OSError as error:
             self._unreadable(error)
         is_bare = before == (len(self.warnings), len(self.reports))
+        is_bare = is_bare and route not in self.supplements
         if is_bare and not any(found.route[: len(route)] == route for found in self.reports):
             self.warnings.append(
                 f"{File(path)} holds no test reports. Give the path where the runner writes them, "
@@ -126,6 +130,10 @@ class Discovery:
         beside = path.with_name("run.json")
         if path.suffix.lower() != ".zip" and beside.is_file():
             self._take(_on_disk(beside), (*route[:-1], beside.name), above)
+        if path.suffix.lower() != ".zip" and route[:-1] not in self._searched:
+            self._searched.add(route[:-1])
+            for each in in_folder(path.parent):
+                self._take(_on_disk(each.file.path), (*route[:-1], each.file.name), above)
 
     def _walk(self, top: Path, route: Route, above: int) -> None:
         for folder, folders, names in os.walk(top, onerror=self._unreadable):
@@ -154,6 +162,8 @@ class Discovery:
             is_suspect = is_suspect or route[-1].lower().endswith(".zip")
         if kind == "github" or (not kind and route[-1].lower() == "run.json"):
             self.descriptions.setdefault(route[:-1], []).append(file)
+        elif not kind and (holds := recognise(route[-1], head)):
+            self.supplements[route] = SupplementFile(holds, file)
         elif kind or is_suspect or is_named:
             stamps = (moment(stamp[1]) for stamp in _TIME.finditer(head[:16384]))
             time = next(filter(None, stamps), None) if kind else None

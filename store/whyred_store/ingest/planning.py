@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
@@ -16,9 +17,10 @@ from whyred_store.ingest import names
 from whyred_store.ingest.ci import ci_facts, without_remote
 from whyred_store.ingest.discovery import Discovery, Found, Route
 from whyred_store.ingest.facts import describe
-from whyred_store.ingest.files import archive
+from whyred_store.ingest.files import File, archive
 from whyred_store.ingest.layouts import Layout, Run, overlap, shared_depth
 from whyred_store.ingest.source import Part, RunSource, start_of
+from whyred_store.ingest.supplements import SupplementFile
 from whyred_store.readers import EXPORTS
 from whyred_store.readers.tidy import label
 from whyred_store.records import ONE_NIGHT, RunFacts, overlay, split
@@ -41,6 +43,8 @@ class Plan:
     stores: list[Path] = field(default_factory=list)
     #: Those of the warnings that kept a run's reports from being read.
     held_back: list[str] = field(default_factory=list)
+    #: The supplements that flags named. They are the newest run's.
+    named: Sequence[SupplementFile] = ()
 
 
 def plan(
@@ -50,6 +54,7 @@ def plan(
     environ: Mapping[str, str] = MappingProxyType({}),
     checkout: Path | None = None,
     group: Grouping = "auto",
+    named: Sequence[SupplementFile] = (),
 ) -> Plan:
     """Group the reports under `paths` into runs. Bad input becomes a warning.
 
@@ -61,7 +66,7 @@ def plan(
         found = Discovery()
         for path in paths:
             found.add(path)
-        result = Plan(warnings=found.warnings, stores=found.stores)
+        result = Plan(warnings=found.warnings, stores=found.stores, named=named)
         described = _descriptions(found, result.held_back)
         layout = Layout()
         runs = _group(found.reports, described, layout, group)
@@ -75,6 +80,8 @@ def plan(
         archive.cache_clear()
     sources = [_source(run, given, described, legs) for run in runs]
     result.sources = sorted(sources, key=lambda s: (_start(s), names.natural(str(s.parts[0].file))))
+    if found.supplements or named:
+        result.sources = _supplemented(result.sources, found, named)
     # Among several runs, a recent modification time shows only that they were just fetched.
     if len(sources) == 1 or (sources and not _is_undated(result.sources[-1])):
         result.sources[-1] = _with_ci(result.sources[-1], ambient, given)
@@ -198,6 +205,34 @@ def _source(
     is_alone = len(run) == 1 and (first.is_named or names.serial(first.route[-1]))
     name = names.stem(first.route[-1 if is_alone else max(depth - 1, 0)])
     return RunSource(label(name), tuple(parts))
+
+
+def _supplemented(
+    sources: Sequence[RunSource], found: Discovery, named: Sequence[SupplementFile]
+) -> list[RunSource]:
+    """A supplement describes the reports in and below its folder; of several runs, the newest.
+
+    With none there, as in `coverage/lcov.info`, it describes those around it, if they are one run.
+    """
+    routes = {report.file: report.route for report in found.reports}
+    below: dict[Route, dict[int, list[File]]] = defaultdict(lambda: defaultdict(list))
+    for number, source in enumerate(sources):
+        for file in (part.file for part in source.parts):
+            for end in range(len(routes[file])):
+                below[routes[file][:end]][number].append(file)
+    own: dict[File, list[SupplementFile]] = defaultdict(list)
+    for route, supplement in found.supplements.items():
+        around = (route[:end] for end in reversed(range(len(route))))
+        runs = next((below[folder] for folder in around if folder in below), {})
+        for file in runs[max(runs)] if len(runs) == 1 or route[:-1] in below else ():
+            own[file].append(supplement)
+    stated = {each.holds for each in named}
+    for part in sources[-1].parts if sources else ():
+        own[part.file] = [*named, *(each for each in own[part.file] if each.holds not in stated)]
+    return [
+        replace(each, parts=tuple(replace(p, supplements=tuple(own[p.file])) for p in each.parts))
+        for each in sources
+    ]
 
 
 def _shard(found: Found, depth: int) -> str:

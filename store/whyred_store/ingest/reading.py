@@ -17,6 +17,7 @@ from whyred_store.ingest.facts import cleaned, misstated
 from whyred_store.ingest.files import archive
 from whyred_store.ingest.merging import ReadPart, merge, without_copies
 from whyred_store.ingest.source import Part, RunSource, start_of
+from whyred_store.ingest.supplements import read_supplement
 from whyred_store.readers import EXPORTS, NotAReportError, Report, parse
 from whyred_store.records import ONE_NIGHT, Batch, RunFacts, digest, overlay, split, unread
 from whyred_store.text import clean
@@ -40,9 +41,9 @@ def read(source: RunSource, known: Container[int] = frozenset()) -> Reading:
     try:
         for part in source.parts:
             reader.take(part)
+        return reader.finish()
     finally:
         archive.cache_clear()
-    return reader.finish()
 
 
 class _RunReader:
@@ -184,8 +185,10 @@ class _RunReader:
             len({part.shard for part in leg}) > 1 or names.shard(leg[0].shard)
             for leg in split(self.source.parts, lambda part: part.leg)
         )
+        supplements = []
         for each in loaded:
             leg = "-".join(filter(None, (facts.variant, each.part.leg)))
+            supplements += [(leg, file) for file in each.part.supplements]
             shard = each.part.shard if has_shards else ""
             for case in each.report.cases if leg or shard else ():
                 if leg and case.variant != leg:
@@ -203,6 +206,7 @@ class _RunReader:
             shards_seen=len(shards or reported),
             gaps=(*self.gaps, *(gap for each in loaded for gap in each.report.gaps)),
             late_files=tuple(clean(str(e.part.file)) for e in loaded if self.reading.already),
+            supplement=read_supplement(supplements, self.reading.warnings),
         )
         self.gaps = []
         return batch

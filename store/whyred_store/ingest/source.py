@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from whyred_store.ingest.files import File
+from whyred_store.ingest.supplements import SupplementFile
 from whyred_store.records import ONE_NIGHT, RunFacts
 
 
@@ -44,6 +45,7 @@ class Part:
     is_named: bool
     #: Why it cannot be read, where that is known already.
     refusal: str
+    supplements: tuple[SupplementFile, ...] = ()
 
 
 @dataclass(frozen=True)

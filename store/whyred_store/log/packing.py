@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gzip
 import re
 from contextlib import suppress
 from datetime import UTC
@@ -13,7 +14,7 @@ from msgspec.json import encode
 from msgspec.structs import asdict, replace
 
 from whyred_store.log.schema import LONGEST_MILLISECONDS, BatchRow, Packed
-from whyred_store.records import Attachment, Batch, Case, Outcome, digest, identity_of
+from whyred_store.records import Attachment, Batch, Case, Outcome, Supplement, digest, identity_of
 
 _PLAIN_SUFFIX = re.compile(r"\.[A-Za-z0-9]{1,8}")
 
@@ -30,6 +31,7 @@ class Packer:
         row = _summarise(batch, outcomes)
         milliseconds = list(map(_milliseconds, [case.seconds for case in batch.cases]))
         attachments: dict[str, bytes] = {}
+        row = attach(batch.supplement, row, attachments)
         failures = [
             _failure_row(case, key, row.batch, attachments)
             for case, key, outcome in zip(batch.cases, keys, outcomes, strict=True)
@@ -49,6 +51,17 @@ class Packer:
             for identity, case in new.items()
         ]
         return [known[identity_of(case)] for case in cases], rows
+
+
+def attach(supplement: Supplement, row: BatchRow, files: dict[str, bytes]) -> BatchRow:
+    """Add a supplement to `files`, and name it in the row. Nights that agree share one file."""
+    for field, value in (("packages", supplement.packages), ("covered", supplement.coverage)):
+        if value:
+            content = encode(value)
+            name = f"{sha256(content).hexdigest()[:32]}.json.gz"
+            files[name] = gzip.compress(content, 6, mtime=0)
+            row = replace(row, origin=replace(row.origin, **{field: name}))
+    return row
 
 
 @lru_cache(maxsize=8192)

@@ -24,7 +24,12 @@ def command(inputs: Inputs) -> None:
     places = inputs.places()
     store = places.store
     found = plan(
-        inputs.paths, inputs.facts(), environ=os.environ, checkout=places.repo, group=inputs.group
+        inputs.paths,
+        inputs.facts(),
+        environ=os.environ,
+        checkout=places.repo,
+        group=inputs.group,
+        named=inputs.supplements(),
     )
     for note in found.notes:
         output.tell(note)
