@@ -22,6 +22,7 @@ from whyred_triage.evidence.environment import compare_surroundings
 from whyred_triage.evidence.first_failures import FirstFailures
 from whyred_triage.evidence.machine import Machines
 from whyred_triage.evidence.model import Company, Evidence, Overload
+from whyred_triage.evidence.packages import IMPORTED, Installed, Stock
 from whyred_triage.evidence.proximity import Proximity
 from whyred_triage.evidence.record import read_record
 from whyred_triage.evidence.timeline import RunResult, Timeline
@@ -111,6 +112,17 @@ def result(night, commit, letter, *, image="a", cpu=None, hours=24, named=True, 
     return RunResult(run, row, as_read(_OUTCOMES[letter]), 1, 1, failed)
 
 
+def _stock(versions, uses):
+    """A digit for each run gives one package's version; `0` is none, and `-` is no list."""
+    package, other = ("pip", "tzkit"), {("pip", "other"): Installed("other", ("1",))}
+    lists = {
+        night: other | ({} if version == "0" else {package: Installed("tzkit", (version,))})
+        for night, version in enumerate(versions)
+        if version != "-"
+    }
+    return Stock(lists, {package: uses} if versions and uses else {})
+
+
 def evidence(
     history,
     *,
@@ -119,6 +131,8 @@ def evidence(
     change=None,
     changes=None,
     images="",
+    versions="",
+    uses=IMPORTED,
     cpus=None,
     hours=24,
     named=True,
@@ -195,7 +209,8 @@ def evidence(
         return Changes(**{"commits": len(between), "suspects": suspects} | about_changes)
 
     settings = Settings(**take(Settings))
-    machines = Machines([each.batch for each in timeline.own], settings.overload_percent)
+    stock = _stock(versions.replace(" ", ""), uses)
+    machines = Machines([each.batch for each in timeline.own], settings.overload_percent, stock)
     record = read_record(timeline, today, diagnoses, compare, machines, settings)
     green = record.last_green
     in_range, since_green = (
@@ -218,7 +233,7 @@ def evidence(
         Reach(test_file="tests/test_app.py", recording=today.recording, **take(Reach)),
         record=record,
         proximity=Proximity(**usual | take(Proximity)),
-        surroundings=compare_surroundings(record),
+        surroundings=compare_surroundings(record, today, stock),
         quarantine=None if quarantine is None else Quarantine(".flaky:1", quarantine),
         newly_quarantined=newly_quarantined,
         settings=settings,

@@ -10,11 +10,12 @@ from whyred_triage.evidence.proximity import live
 from whyred_triage.evidence.time_of_day import find_bunching
 from whyred_triage.judgement import Signal, Sparkline
 from whyred_triage.rules import facts
-from whyred_triage.wording import count, duration, short
+from whyred_triage.wording import count, duration, short, some
 
 _SLOWER_FACTOR = 2
 _SLOWER_FROM_SECONDS = 0.1
 _RECENT_DURATIONS = 5
+_PACKAGES_NAMED = 3
 
 
 def signals(evidence: Evidence, owners: tuple[str, ...]) -> tuple[Signal, ...]:
@@ -125,9 +126,16 @@ def _time_of_day(evidence: Evidence) -> Signal:
 
 def _environment(evidence: Evidence) -> Signal:
     surroundings, overload = evidence.surroundings, evidence.company.overload
-    parts = [str(shift) for shift in surroundings.shifts]
-    if not parts:
-        parts = ["same as at its last green" if surroundings.known else "not known for both runs"]
+    parts = [
+        f"{shift}, {shift.used}" if shift.used else str(shift) for shift in surroundings.shifts
+    ]
+    if others := [str(each) for each in surroundings.packages or () if not each.used]:
+        parts.append(f"not seen in its trace or imports: {some(others, _PACKAGES_NAMED)}")
+    if not parts and surroundings.known:
+        parts = ["same as at its last green"]
+    elif not parts:
+        is_listed = surroundings.packages is not None
+        parts = ["same packages as at its last green" if is_listed else "not known for both runs"]
     if overload:
         parts.append(f"overload: {overload.evidence}")
     known = {

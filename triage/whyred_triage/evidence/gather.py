@@ -19,11 +19,13 @@ from whyred_triage.diagnosis.model import Diagnosis
 from whyred_triage.diagnosis.playwright import find_recording
 from whyred_triage.diagnosis.reading import diagnose
 from whyred_triage.evidence.co_failure import CoFailures
+from whyred_triage.evidence.coverage import CoverageReader
 from whyred_triage.evidence.environment import compare_surroundings
 from whyred_triage.evidence.first_failures import FirstFailures, count_first_failures
 from whyred_triage.evidence.former_ids import find_former_ids, is_whole_file
 from whyred_triage.evidence.machine import Machines
 from whyred_triage.evidence.model import Evidence, FailedTest
+from whyred_triage.evidence.packages import Stock, StockReader
 from whyred_triage.evidence.proximity import between, measure_proximity
 from whyred_triage.evidence.record import read_record
 from whyred_triage.evidence.timeline import (
@@ -52,6 +54,8 @@ class Gatherer:
         self._by_words: dict[int, Diagnosis] = {}
         self._shared_machines: dict[tuple[int, ...], Machines] = {}
         self._timeouts: dict[Run, list[FailureRow]] = {}
+        self._coverage = CoverageReader(history, checkout)
+        self._stocks = StockReader(history, checkout)
 
     def gather(self, lineage: Lineage, cases: Sequence[FailureRow]) -> list[Evidence]:
         self._shared_machines.clear()
@@ -127,13 +131,18 @@ class Gatherer:
 
     def _evidence(self, failure: FailedTest, timeline: Timeline) -> Evidence:
         checkout, run = self._checkout, timeline.now.run
+        failure = replace(
+            failure, reach=self._coverage.widen(failure.reach, failure.case, timeline)
+        )
+        batches = [entry.batch for entry in timeline.everything]
+        stock = self._stocks.read(batches, failure.case.variant, failure.reach, failure.diagnosis)
         compare = partial(between, checkout, failure.reach)
         record = read_record(
             timeline,
             failure.diagnosis,
             self._diagnoses,
             compare,
-            self._machines(timeline),
+            self._machines(timeline, stock),
             self._settings,
         )
         green = record.last_green.run if record.last_green else None
@@ -151,7 +160,7 @@ class Gatherer:
                 days=self._settings.history_days,
                 missing=failure.diagnosis.missing,
             ),
-            surroundings=compare_surroundings(record),
+            surroundings=compare_surroundings(record, failure.diagnosis, stock),
             quarantine=quarantine,
             newly_quarantined=quarantine is not None
             and green is not None
@@ -159,9 +168,11 @@ class Gatherer:
             and checkout.quarantine(green.commit, failure.case, failure.reach) is None,
         )
 
-    def _machines(self, timeline: Timeline) -> Machines:
+    def _machines(self, timeline: Timeline, stock: Stock) -> Machines:
         batches = [entry.batch for entry in timeline.own]
-        fresh = Machines(batches, self._settings.overload_percent)
+        fresh = Machines(batches, self._settings.overload_percent, stock)
+        if stock.used:
+            return fresh
         return self._shared_machines.setdefault(tuple(row.batch for row in batches), fresh)
 
     def _earlier_timeout(self, lineage: Lineage, failure: Evidence) -> str:

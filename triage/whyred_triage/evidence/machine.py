@@ -8,6 +8,7 @@ from itertools import pairwise
 from statistics import median
 
 from whyred_store.log.schema import BatchRow
+from whyred_triage.evidence.packages import PackageId, Stock
 
 #: The likeliest to break a test first.
 _FIELDS = ("image", "base_build", "os", "runner", "labels")
@@ -20,7 +21,10 @@ SLOW_FACTOR = 1.5
 class Machines:
     """What is usual over some batches, oldest first. Tests that ran together share one."""
 
-    def __init__(self, batches: Sequence[BatchRow], overload_percent: float) -> None:
+    def __init__(
+        self, batches: Sequence[BatchRow], overload_percent: float, stock: Stock | None = None
+    ) -> None:
+        self._stock = stock or Stock()
         self._batches = batches
         self._limit = overload_percent
 
@@ -31,7 +35,18 @@ class Machines:
         # Systems that take turns are matrix legs without a name, and never interchangeable.
         return tuple(f for f in _FIELDS if values[f] and (f == "os" or not _volatile(values[f])))
 
+    @cached_property
+    def steady_packages(self) -> list[PackageId]:
+        """The same, of the packages that the test uses."""
+        stock = self._stock
+        values = {p: [v for b in self._batches if (v := stock.versions(b, p))] for p in stock.used}
+        return [package for package in stock.used if not _volatile(values[package])]
+
     def differ(self, earlier: BatchRow, later: BatchRow) -> bool:
+        for package in self.steady_packages:
+            was, now = (self._stock.versions(batch, package) for batch in (earlier, later))
+            if was and now and was != now:
+                return True
         if earlier.environment == later.environment:
             return False
         if earlier.is_local != later.is_local:
@@ -79,7 +94,7 @@ def _pace(batch: BatchRow) -> float:
     return batch.passed_seconds / max(1, batch.passed)
 
 
-def _volatile(values: list[str]) -> bool:
+def _volatile(values: Sequence[object]) -> bool:
     steps = len(values) - 1
     changes = sum(earlier != later for earlier, later in pairwise(values))
     return steps >= _FEWEST_STEPS_TO_CALL_VOLATILE and changes > steps / 2

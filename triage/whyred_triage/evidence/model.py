@@ -158,7 +158,10 @@ class Evidence(FailedTest, frozen=True, eq=False, kw_only=True):
     @property
     def drift(self) -> Shift | None:
         """A change of environment since which the test has not passed."""
-        return next((shift for shift in self.surroundings.shifts if not shift.cleared), None)
+        # Packages move often, and one explains no flake that was there before it.
+        is_old = self.record.come_and_gone and self.plausible
+        shifts = (s for s in self.surroundings.shifts if not (s.installer and is_old))
+        return next((shift for shift in shifts if not shift.cleared), None)
 
     @property
     def overloaded(self) -> bool:

@@ -1,8 +1,9 @@
-"""R3 and R4: the machine broke the test."""
+"""R3 and R4: the machine, or what is installed on it, broke the test."""
 
 from __future__ import annotations
 
 from whyred_triage.checkout.model import Closeness
+from whyred_triage.evidence.environment import blames_machine
 from whyred_triage.evidence.model import Evidence
 from whyred_triage.evidence.proximity import describe, live
 from whyred_triage.judgement import Condition
@@ -32,28 +33,35 @@ def _changed(evidence: Evidence) -> Answer:
     surroundings = evidence.surroundings
     if evidence.record.last_green is None:
         return "unknown", "it has no green run to compare with"
-    if not surroundings.known:
-        return "unknown", NO_ENVIRONMENT
     if surroundings.shifts:
         return "met", "; ".join(map(str, surroundings.shifts))
+    if not surroundings.known:
+        return "unknown", NO_ENVIRONMENT
     return "unmet", "same environment as last green"
 
 
 def _only_on_the_old(evidence: Evidence) -> Answer:
     if shift := evidence.drift:
-        return "met", f"it passed on {shift.old} and never on {shift.new}"
+        return (
+            "met",
+            f"it passed on {shift.old} and never {f'on {shift.new}' if shift.new else 'without'}",
+        )
     if shifts := evidence.surroundings.shifts:
+        if not all(each.cleared for each in shifts):
+            return "unmet", facts.came_and_went(evidence)
         return "unmet", f"it has passed on {shifts[0].new}, or fails on {shifts[0].old} too"
     return _changed(evidence)[0], "there is no new environment to compare"
 
 
 def _fails_like_environment(evidence: Evidence) -> Answer:
-    diagnosis = evidence.diagnosis
+    diagnosis, shift = evidence.diagnosis, evidence.drift
+    if shift and shift.installer:
+        return "met", f"{shift.field}, {shift.used}, can break it in any way"
     if diagnosis.mode is None:
         return facts.NO_LOG
     if diagnosis.missing:
         return "met", f"the {diagnosis.missing.kind} {diagnosis.missing.name} is missing"
-    if diagnosis.mode in ("setup", "network", "crash"):
+    if blames_machine(diagnosis):
         return "met", facts.how_it_failed(evidence)
     return "unmet", f"no setup, network or crash error: {facts.how_it_failed(evidence)}"
 
@@ -66,6 +74,8 @@ def _code_is_innocent(evidence: Evidence) -> Answer:
         return "unmet", f"a change names {diagnosis.missing.name}: {describe(suspect)}"
     if changes.changed_raiser:
         return "unmet", f"the function that raised was changed: {describe(changes.suspects[0])}"
+    if evidence.drift and evidence.drift.installer:
+        return _no_commit_is_tied(evidence)
     # A fixture breaks as easily from a change elsewhere in the code as from a new image.
     points_outside = diagnosis.missing or diagnosis.outage or diagnosis.mode == "network"
     if not points_outside and (suspects := live(changes, Closeness.INDIRECT)):
@@ -74,6 +84,17 @@ def _code_is_innocent(evidence: Evidence) -> Answer:
         # What is plainly absent needs no diff to be believed.
         return "met" if points_outside else "unknown", f"no change is known to: {changes.unknown}"
     return "met", "the function that raised is unchanged"
+
+
+def _no_commit_is_tied(evidence: Evidence) -> Answer:
+    changes = evidence.proximity.range
+    if evidence.proximity.dirty:
+        return "unmet", "the run had uncommitted changes"
+    if tied := [suspect for suspect in changes.suspects if suspect.tie]:
+        return "unmet", f"a commit is tied to the failure: {describe(tied[0])}"
+    if changes.unknown and not evidence.diagnosis.missing:
+        return "unknown", f"no change is known to: {changes.unknown}"
+    return "met", "no commit is tied to the failure"
 
 
 def _ran_out_of_time(evidence: Evidence) -> Answer:
