@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from whyred_triage import commands
 from whyred_triage.checkout.model import Closeness, Rename, Suspect
 from whyred_triage.checkout.quarantine import CATEGORIES
+from whyred_triage.evidence.environment import Shift
 from whyred_triage.evidence.model import Evidence
 from whyred_triage.evidence.proximity import describe, live
 from whyred_triage.judgement import Routing, Step, Verdict
@@ -138,6 +139,8 @@ class Adviser(Struct, frozen=True):
         evidence = self.evidence
         shift = evidence.drift
         assert shift is not None
+        if shift.installer:
+            return self._moved_package(shift)
         field, missing = shift.field.replace("_", " "), evidence.diagnosis.missing
         lacks = f"{missing.name} is missing" if missing else facts.how_it_failed(evidence)
         mend = f", or to add {missing.name} to {shift.new}" if missing else ""
@@ -153,6 +156,18 @@ class Adviser(Struct, frozen=True):
             ),
             ("platform-team",),
         )
+
+    def _moved_package(self, shift: Shift) -> Advice:
+        evidence, name = self.evidence, shift.field
+        moved = f"moved from {shift.old} to {shift.new}" if shift.new else "was removed"
+        steps = [
+            Step(f"Try the version of {name} that passed:", shlex.join(shift.pin)),
+            self._run_it("Then re-run it, and keep the pin if it passes"),
+        ]
+        if near := live(evidence.proximity.since_green, Closeness.INDIRECT):
+            steps.append(Step(f"If it still fails, read {short(near[0].commit)}:", _show(near[0])))
+        why = f"It passed until {name}, {shift.used}, {moved}; now {facts.how_it_failed(evidence)}."
+        return Advice(why, f"{name} moved", f"Pin {name}", tuple(steps), ("platform-team",))
 
     def _timeout(self) -> Advice:
         evidence = self.evidence

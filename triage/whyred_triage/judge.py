@@ -19,7 +19,15 @@ from whyred_triage.commands import rerun_words
 from whyred_triage.evidence.former_ids import is_whole_file
 from whyred_triage.evidence.gather import Gatherer
 from whyred_triage.evidence.model import Evidence
-from whyred_triage.judgement import LANES, Judgement, Problem, RuleResult, Triage, Verdict
+from whyred_triage.judgement import (
+    LANES,
+    Judgement,
+    MovedPackage,
+    Problem,
+    RuleResult,
+    Triage,
+    Verdict,
+)
 from whyred_triage.lineage import Lineage, default_branch, is_ahead, is_local, trace_lineage
 from whyred_triage.places import Places
 from whyred_triage.problems import find_causes, form_problems
@@ -127,6 +135,10 @@ class Judge:
             handoff=advice.handoff,
             owners=owners,
             rename=rename,
+            packages=tuple(
+                MovedPackage(each.field, each.old, each.new)
+                for each in evidence.surroundings.packages or ()
+            ),
             make_sparkline=partial(sparkline, evidence),
             case=case,
             diagnosis=diagnosis,

@@ -101,6 +101,13 @@ class Step(Struct, frozen=True):
         return f"{self.text} {self.command}".strip()
 
 
+class MovedPackage(Struct, frozen=True):
+    name: str
+    #: Empty where it was not installed.
+    old: str
+    new: str
+
+
 class Point(Struct, frozen=True):
     """One result in a test's sparkline."""
 
@@ -167,6 +174,8 @@ class Judgement:
     owners: tuple[str, ...]
     #: For a stale test, the name that it should now use.
     rename: Rename | None
+    #: Those that moved between last green and first red, the ones in its trace or imports first.
+    packages: tuple[MovedPackage, ...] = ()
     #: These only word evidence that is already gathered, and most are never asked for.
     make_signals: Callable[[], tuple[Signal, ...]] = field(repr=False)
     make_sparkline: Callable[[], Sparkline] = field(repr=False)

@@ -71,6 +71,7 @@ def _failure(judgement: Judgement) -> dict[str, Any]:
         "why": f"{judgement.refusal}. {judgement.why}" if judgement.refusal else judgement.why,
         "caveats": list(judgement.caveats),
         "rename": {"old": rename.old, "new": rename.new} if rename else None,
+        "packages": [{"name": p.name, "old": p.old, "new": p.new} for p in judgement.packages],
         "signals": {s.name: {"summary": s.summary, **s.facts} for s in judgement.signals},
         "next_steps": list(map(str, judgement.next_steps)),
         "handoff": list(judgement.handoff),
