@@ -93,6 +93,13 @@ def test_they_are_found_in_a_folder_a_zip_a_glob_and_beside_a_named_report(tmp_p
         assert plan(paths).warnings == []
 
 
+@pytest.mark.parametrize("ending", ["\r\n", "\r"])
+def test_lcov_is_known_by_its_content_whatever_ends_its_lines(tmp_path, ending):
+    files = {"junit.xml": report(1), "traced": LCOV.replace("\n", ending)}
+    [found] = supplements(write(tmp_path, files))
+    assert list(found.coverage.tests) == ["test_a"]
+
+
 def test_each_leg_has_its_own_packages(tmp_path):
     for leg, version in (("linux", 1), ("windows", 2)):
         write(tmp_path / leg, {"junit.xml": report(1), "packages.txt": f"a=={version}"})

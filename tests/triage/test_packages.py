@@ -63,6 +63,14 @@ def test_a_commit_in_the_trace_outweighs_the_package(fresh):
     assert "the environment changed too: tzkit 1 → 2" in found.caveats
 
 
+def test_so_does_one_to_the_function_that_a_failed_assertion_calls(fresh):
+    fresh.commit("Use a package", {"app/price.py": PRICE.format("tzkit")})
+    nights(fresh, "tzkit==1\n", 8)
+    fresh.change("price")
+    nights(fresh, "tzkit==2\n", price=wrong())
+    assert fresh.judge().verdict == "defect"
+
+
 def npm(kit, runner="29.0.0"):
     modules = {"@acme/kit": {"version": kit}, "jest-circus": {"version": runner}}
     return json.dumps({"name": "web", "dependencies": modules}, indent=2)

@@ -18,7 +18,7 @@ from whyred_store.text import clean, redact_tokens
 Covered = tuple[str, Ran]
 
 _SQLITE = b"SQLite format 3\0"
-_LCOV = re.compile(r"\s*(?:#.*\s+)*+(?:TN:.*\s+)*+SF:")
+_LCOV = re.compile(r"\s*(?:(?:#|TN:)[^\r\n]*+\s+)*+SF:")
 _JSON = re.compile(r'\s*\{\s*"meta":\s*\{[^{}]*"show_contexts":\s*(true|false)')
 _PHASE = re.compile(r"\|(?:setup|run|teardown)$")
 _MOST_LINES = 1_000_000
