@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable
 from functools import cache, cached_property, lru_cache
 
 from msgspec import Struct
 
 from whyred_triage.checkout.commits import Commit, Edit, Stretch
 from whyred_triage.checkout.files import Contents
-from whyred_triage.checkout.outline import outline
-from whyred_triage.checkout.outline.model import MEMBER, Outline, Place, Unit, words_of
-from whyred_triage.checkout.paths import is_product
+from whyred_triage.checkout.outline import changed_parts, outline
+from whyred_triage.checkout.outline.model import MEMBER, Outline, Place, Unit, kept_steps, words_of
+from whyred_triage.checkout.paths import extension, is_product
 
 #: Of one file's edits in a stretch, older ones are not parsed and count as changes of code.
 MOST_PARSED = 40
@@ -65,11 +64,24 @@ class Differ:
         return result
 
     def _changes(self, edit: Edit) -> list[Change]:
+        memory = self._contents.memory
+        subject = f"{edit.before} {edit.after} {edit.path}"
+        if (changes := memory.get(Differ._read, subject)) is not None:
+            return changes
         blobs = [blob for blob in (*edit.before, edit.after) if blob]
         if any(self._contents.text(blob) is None for blob in blobs):  # a submodule, or not fetched
             return [_unread(edit)]
-        after = self.outline(edit.after, edit.path)
-        first, *others = (_compare(self.outline(blob, edit.path), after) for blob in edit.before)
+        changes = self._read(edit)
+        memory.put(Differ._read, subject, changes)
+        return changes
+
+    def _outlines(self, before: str, edit: Edit) -> tuple[Outline, Outline]:
+        old, new = self._contents.text(before), self._contents.text(edit.after)
+        parts = changed_parts(old, new, extension(edit.path)) if old and new else None
+        return parts or (self.outline(before, edit.path), self.outline(edit.after, edit.path))
+
+    def _read(self, edit: Edit) -> list[Change]:
+        first, *others = (_compare(*self._outlines(blob, edit)) for blob in edit.before)
         # A merge is answerable only for what it took from neither side.
         changes = [c for place, c in first.items() if all(place in other for other in others)]
         comes_or_goes = not others and not (edit.before[0] and edit.after)
@@ -144,24 +156,8 @@ def _compare(before: Outline, after: Outline) -> dict[Place, Change]:
 
 def _reordering(before: Outline, after: Outline) -> Change | None:
     """A change to the whole file, if steps that it had and still has run in another order."""
-    if before.steps == after.steps:
-        return None
-    was, now = _numbered(before.steps), _numbered(after.steps)
-    kept = set(was) & set(now)
-    old, new = (
-        Unit((), "order", tokens=[f"<{step}" for step in steps if step in kept], implicit=True)
-        for steps in (was, now)
-    )
+    old, new = (Unit((), "order", tokens=t, implicit=True) for t in kept_steps(before, after))
     return None if old.tokens == new.tokens else Change(new, old, new)
-
-
-def _numbered(steps: list[Hashable]) -> list[tuple[Hashable, int]]:
-    seen: Counter[Hashable] = Counter()
-    numbered = []
-    for step in steps:
-        seen[step] += 1
-        numbered.append((step, seen[step]))
-    return numbered
 
 
 def _tokens(unit: Unit | None) -> list[str]:

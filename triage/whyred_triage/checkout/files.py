@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from whyred_store.git import Git, decode
+from whyred_triage.checkout.memory import KEPT, Memory
 
 T = TypeVar("T")
 #: Each name in a folder, with the key of its content and whether it is a folder.
@@ -28,6 +29,7 @@ class Contents:
 
     def __init__(self, root: Path, git: Git | None) -> None:
         self.root, self.git = root, git
+        self.memory = Memory()
         self._parsed: dict[tuple[str, str, object], Any] = {}
         self.text = lru_cache(4096)(self._text)
         self.listing = lru_cache(8192)(self._listing)
@@ -46,8 +48,19 @@ class Contents:
         """`parse(text, extension)`, computed once for each content."""
         slot = key, path.rpartition(".")[2].lower(), parse
         if slot not in self._parsed:
-            self._parsed[slot] = parse(self.text(key) or "", slot[1])
+            self._parsed[slot] = self._parse(*slot)
         return cast("T", self._parsed[slot])
+
+    def _parse(self, key: str, extension: str, parse: Callable[[str, str], T]) -> T:
+        lasts = parse in KEPT and key and not key.startswith(ON_DISK)
+        subject = f"{key} {extension}"
+        if lasts and (known := self.memory.get(parse, subject)) is not None:
+            return known
+        text = self.text(key)
+        value = parse(text or "", extension)
+        if lasts and text is not None:  # a partial clone may fetch it later
+            self.memory.put(parse, subject, value)
+        return value
 
     def _text(self, key: str) -> str | None:
         data = self.data(key)
@@ -67,6 +80,8 @@ class Files:
         #: The sub-folder that whyred was pointed at, which settles ambiguous paths.
         self.home = home
         self.listing = cache(self._listing)
+        self.key = cache(self._key)
+        self._parsed: dict[tuple[str, object], Any] = {}
 
     def _listing(self, folder: str) -> Listing:
         parent, _, name = folder.rpartition("/")
@@ -77,7 +92,7 @@ class Files:
             return _on_disk(self.contents.root, folder)
         return self.contents.listing(key or f"{self.commit}^{{tree}}", len(self.commit) // 2)
 
-    def key(self, path: str) -> str:
+    def _key(self, path: str) -> str:
         """What identifies a file's content. Empty if there is no such file."""
         if len(path) > 1000 or path.count("/") > 100:
             return ""
@@ -100,7 +115,10 @@ class Files:
         return self.contents.text(self.key(path))
 
     def parsed(self, path: str, parse: Callable[[str, str], T]) -> T:
-        return self.contents.parsed(self.key(path), path, parse)
+        if (path, parse) not in self._parsed:
+            self._parsed[path, parse] = self.contents.parsed(self.key(path), path, parse)
+        value: T = self._parsed[path, parse]
+        return value
 
     def ending(self, tail: str) -> list[str]:
         """The files whose path ends with these whole parts."""

@@ -5,13 +5,16 @@ from __future__ import annotations
 import re
 from collections import deque
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pkgutil import resolve_name
+
+from msgspec import Struct
 
 from whyred_triage.checkout.files import Files
 from whyred_triage.checkout.imports import data
 from whyred_triage.checkout.imports.model import Link, Resolver
 from whyred_triage.checkout.imports.packages import vocabulary
+from whyred_triage.checkout.memory import kept
 from whyred_triage.checkout.outline.model import words_in
 from whyred_triage.checkout.paths import (
     basename,
@@ -43,10 +46,22 @@ DEFINITION = re.compile(
 )
 
 
+@kept
 def _defined(text: str, _: str) -> set[str]:
     """The names at the top level of a Python or JavaScript file."""
     names = words_in(" ".join(name or listed for name, listed in DEFINITION.findall(text)))
     return names - {"import", "from", "as", "if", "for", "try"}
+
+
+class Node(Struct, frozen=True):
+    """Where one file leads. All the tests that reach it share this."""
+
+    links: list[Link]
+    #: What it imports or names, each once.
+    files: tuple[str, ...]
+    #: The file names in it that lead nowhere.
+    absent: list[str]
+    is_code: bool
 
 
 class Project:
@@ -55,8 +70,9 @@ class Project:
     def __init__(self, tree: Files) -> None:
         self.tree = tree
         self._resolver = cache(self._load_resolver)
-        self._links: dict[tuple[str, str], list[Link]] = {}
-        self.data = cache(partial(data.named_by, tree))
+        self._nodes: dict[tuple[str, str], Node] = {}
+        self._data = cache(partial(data.named_by, tree))
+        self.manifests = cache(lambda resolver, path: resolver.around(path, *resolver.manifests))
 
     def resolver(self, path: str) -> Resolver:
         return self._resolver(language_of(extension(path)).resolver)
@@ -68,12 +84,15 @@ class Project:
         kind: type[Resolver] = resolve_name(f"{__package__}.imports.{name or 'model:Resolver'}")
         return kind(self.tree)
 
-    def links(self, path: str, test_file: str) -> list[Link]:
+    def node(self, path: str, test_file: str) -> Node:
         # Only the top folder of a test bears on where product code finds its imports.
         slot = path, test_file.partition("/")[0] if is_product(path) else parent(test_file)
-        if slot not in self._links:
-            self._links[slot] = self.resolver(path).links(path, test_file)
-        return self._links[slot]
+        if slot not in self._nodes:
+            links = self.resolver(path).links(path, test_file)
+            named, absent = self._data(path)
+            files = dict.fromkeys([*named, *(file for link in links for file in link.files)])
+            self._nodes[slot] = Node(links, tuple(files), absent, is_code(path))
+        return self._nodes[slot]
 
 
 class Graph:
@@ -81,8 +100,7 @@ class Graph:
         self.project, self.tree, self.test_file = project, project.tree, test_file
         self.resolver = project.resolver(test_file)
         self.files: dict[str, int] = {}
-        #: Modules (without extension) and file names that were looked for in vain.
-        self.absent: dict[str, int] = {}
+        self._nodes: dict[str, Node] = {}
         self.setup = self.resolver.setup_files(test_file) if test_file else []
         self.direct = frozenset({test_file, *self._direct()} if test_file else ())
         self._spread({path: int(path != test_file) for path in sorted(self.direct)})
@@ -98,14 +116,23 @@ class Graph:
             if not is_product(path)
             for link in self.links(path)
         )
-        self.code = [path for path in self.files if is_code(path)]
+        self.code = [path for path, node in self._nodes.items() if node.is_code]
         self.manifests = self._manifests()
         snapshots = join(parent(test_file), "__snapshots__", f"{basename(test_file)}.snap")
         for path in (*self.manifests, *filter(self.tree.key, [snapshots])):
             self.files.setdefault(path, 3)
 
     def links(self, path: str) -> list[Link]:
-        return self.project.links(path, self.test_file)
+        return self.project.node(path, self.test_file).links
+
+    @cached_property
+    def absent(self) -> dict[str, int]:
+        """Modules (without extension) and file names that were looked for in vain."""
+        absent: dict[str, int] = {}
+        for path, node in self._nodes.items():
+            for name in (*node.absent, *(name for link in node.links for name in link.absent)):
+                absent.setdefault(name, self.files[path] + 1)
+        return absent
 
     def _direct(self) -> set[str]:
         found = {self._namesake()} - {""}
@@ -145,21 +172,18 @@ class Graph:
         return nearest(self.tree.ending(f"{name}.{extension(self.test_file)}"), self.test_file)
 
     def _spread(self, starts: dict[str, int]) -> None:
-        queue = deque(sorted(starts.items(), key=lambda start: start[1]))
+        fresh = {path: distance for path, distance in starts.items() if path not in self.files}
+        queue = deque(sorted(fresh.items(), key=lambda start: start[1]))
+        seen = {*self.files, *fresh}
         while queue and len(self.files) < MOST_FILES:
             path, distance = queue.popleft()
-            if path in self.files:
-                continue
             self.files[path] = distance
-            files, absent = map(list, self.project.data(path))
-            for link in self.links(path):
-                files += link.files
-                absent += link.absent
-            queue += [(file, distance + 1) for file in files if file not in self.files]
-            for name in absent:
-                self.absent.setdefault(name, distance + 1)
+            node = self._nodes[path] = self.project.node(path, self.test_file)
+            if not seen.issuperset(node.files):
+                queue += [(file, distance + 1) for file in node.files if file not in seen]
+                seen.update(node.files)
 
     def _manifests(self) -> frozenset[str]:
         one_per_folder = {parent(path): path for path in self.code}.values()
-        names = self.resolver.manifests
-        return frozenset(f for path in one_per_folder for f in self.resolver.around(path, *names))
+        around = partial(self.project.manifests, self.resolver)
+        return frozenset(file for path in one_per_folder for file in around(path))

@@ -13,6 +13,7 @@ from itertools import pairwise
 
 from whyred_triage.checkout.graph import Graph
 from whyred_triage.checkout.imports.packages import vocabulary
+from whyred_triage.checkout.memory import kept
 from whyred_triage.checkout.outline import outline
 from whyred_triage.checkout.outline.model import (
     DYNAMIC,
@@ -50,6 +51,11 @@ class Usage:
         self._definitions: dict[tuple[str, str], list[Located]] = {}
         self.outline = cache(self._outline)
         self.step = cache(self._step)
+        self._whole_modules = cache(self._imported_whole)
+        self._files_of = cache(self._find_files_of)
+        self._is_barrel = cache(
+            lambda path: any(link.reexport and not link.names for link in graph.links(path))
+        )
         self.calls = cache(lambda test: Calls(self, self._roots(test)))
         self._mentioned = cache(self._mentioned_by)
 
@@ -80,14 +86,14 @@ class Usage:
     def _outline(self, path: str) -> Outline | None:
         if self._spent >= BUDGET or not is_code(path):
             return None
-        self._spent += len(self.graph.tree.text(path) or "")
+        self._spent += self.graph.tree.parsed(path, _length)
         return self.graph.tree.parsed(path, outline)
 
     def _step(self, path: str, unit: Unit) -> tuple[list[Located], set[str]]:
         """The units that this one names, and every name in it."""
         if unit.kind == "import":
             return self._imported(path, unit), _names(unit)
-        tokens = {t for t in unit.tokens if t[0] not in (SYNTAX, NUMBER)} - unit.local_names
+        tokens = {t for t in set(unit.tokens) if t[0] not in (SYNTAX, NUMBER)} - unit.local_names
         return [each for t in sorted(tokens) for each in self._define(path, t)], _names(unit)
 
     def _roots(self, test: Place) -> list[Located]:
@@ -106,10 +112,11 @@ class Usage:
         return roots
 
     def _define(self, path: str, token: str) -> list[Located]:
-        if (path, token) not in self._definitions:
-            self._definitions[path, token] = []  # barrels may import each other
-            self._definitions[path, token] = self._search(path, token)
-        return self._definitions[path, token]
+        slot = path, token
+        if (found := self._definitions.get(slot)) is None:
+            self._definitions[slot] = []  # barrels may import each other
+            found = self._definitions[slot] = self._search(path, token)
+        return found
 
     def _search(self, path: str, token: str) -> list[Located]:
         name, own = token.lstrip(MEMBER + TEXT), self.outline(path)
@@ -125,31 +132,34 @@ class Usage:
         if local and explicit:
             return local
         # Modules imported whole, the rest of the package, and the fixtures of setup files.
-        links = [link for link in self.graph.links(path) if not link.names and not link.incidental]
-        others = [file for link in links for file in link.files] if token[0] != TEXT else []
+        others = list(self._whole_modules(path)) if token[0] != TEXT else []
         others += [] if is_product(path) or token[0] == MEMBER else self.graph.setup
-        return local + self._offered(others, name)
+        return local + self._offered(others, name) if others else local
+
+    def _imported_whole(self, path: str) -> list[str]:
+        links = [link for link in self.graph.links(path) if not link.names and not link.incidental]
+        return [file for link in links for file in link.files]
 
     def _offered(self, files: Iterable[str], name: str) -> list[Located]:
         found: list[Located] = []
         for file in files:
-            if name in self.graph.tree.parsed(file, vocabulary) or any(
-                link.reexport and not link.names for link in self.graph.links(file)
-            ):
+            if self._is_barrel(file) or name in self.graph.tree.parsed(file, vocabulary):
                 found += self._define(file, name)
         return found
 
     def _imported(self, path: str, unit: Unit) -> list[Located]:
         module, name = unit.origin
-        files = [f for link in self.graph.links(path) if link.module == module for f in link.files]
-        return self._offered(files, name) if name else []
+        return self._offered(self._files_of(path, module), name) if name else []
+
+    def _find_files_of(self, path: str, module: str) -> list[str]:
+        return [f for link in self.graph.links(path) if link.module == module for f in link.files]
 
     @cached_property
     def _is_exhaustive(self) -> bool:
         graph = self.graph
         size = 0
         for path in graph.code:
-            size += len(graph.tree.text(path) or "")
+            size += graph.tree.parsed(path, _length)
             parsed = self.outline(path) if size < BUDGET else None
             # A file that did not parse is all text, and hides what it calls.
             if not parsed or any(token[0] == TEXT for token in parsed.body.tokens[:1]):
@@ -252,6 +262,11 @@ class Calls:
                 self._waiting.setdefault(member.name, []).append((path, member))
 
 
+@kept
+def _length(text: str, _: str) -> int:
+    return len(text)
+
+
 def _names(unit: Unit) -> set[str]:
     if unit.kind == "import":
         return {unit.origin[1]}
@@ -267,5 +282,5 @@ def _is_hook(unit: Unit) -> bool:
 def _is_visible(own: Outline, unit: Unit, token: str) -> bool:
     """Whether a token can mean this unit of the same file without going through a class."""
     owner = own.units.get(unit.place[:-1], own.body)
-    is_fixture = any(mark.name == "fixture" for mark in unit.marks)
-    return is_fixture or (owner.kind != "class" and token[0] not in (MEMBER, TEXT))
+    is_plain = owner.kind != "class" and token[0] not in (MEMBER, TEXT)
+    return is_plain or any(mark.name == "fixture" for mark in unit.marks)

@@ -4,24 +4,30 @@ from __future__ import annotations
 
 import re
 import sys
+from functools import cache
 
+from whyred_triage.checkout.files import Files
 from whyred_triage.checkout.imports.model import Link, Resolver
+from whyred_triage.checkout.memory import kept
 from whyred_triage.checkout.paths import ancestors, is_product, join, nearest, parent, stem
 
+# A pattern that starts with a plain character is found many times faster than one with `^`.
 STATEMENT = re.compile(
-    r"^[ \t]*+(?:from[ \t]++([.\w]++)[ \t]++)?import\b[ \t]*+(\([^()]*+\)|[^\n;]*+)", re.MULTILINE
+    r"\n[ \t]*+(?:from[ \t]++([.\w]++)[ \t]++)?import\b[ \t]*+(\([^()]*+\)|[^\n;]*+)"
 )
-FOR_TYPE_CHECKERS = re.compile(r"^if (?:\w+\.)?TYPE_CHECKING:.*\n(?:[ \t].*\n|\n)*+", re.MULTILINE)
-COMMENT = re.compile(r"(?:^|[ \t])#.*", re.MULTILINE)
+FOR_TYPE_CHECKERS = re.compile(r"\nif (?:\w+\.)?TYPE_CHECKING:.*(?:\n[ \t].*|\n(?=\n))*+")
+COMMENT = re.compile(r"#(?<![^ \t\n]#).*")
 #: Modules named in strings: `import_module`, `patch`, settings and entry points.
-DOTTED = re.compile(r"""["']([a-z_]\w*+(?:\.\w++)++)[:"']|import_module\(["']([\w.]++)""")
+DOTTED = re.compile(r"""["']([a-z_]\w*+(?:\.\w++)++)[:"']""")
+IMPORTED = re.compile(r"""import_module\(["']([\w.]++)""")
 PLUGINS = re.compile(r"^pytest_plugins\b[^=\n]*=\s*+([\[(][^\])]{0,5000}|.*)", re.MULTILINE)
 QUOTED = re.compile(r"""["']([\w.]++)["']""")
 SOURCE_FOLDERS = ("", "src", "lib")
 
 
+@kept
 def scan(text: str, _: str) -> list[Link]:
-    code = FOR_TYPE_CHECKERS.sub("", COMMENT.sub("", text).replace("\\\n", " "))
+    code = FOR_TYPE_CHECKERS.sub("", COMMENT.sub("", f"\n{text}").replace("\\\n", " "))
     links = []
     for module, listed in STATEMENT.findall(code):
         names = [words[0] for item in listed.strip("()").split(",") if (words := item.split())]
@@ -29,11 +35,12 @@ def scan(text: str, _: str) -> list[Link]:
             links.append(Link(module, names=tuple(name for name in names if name != "*")))
         else:
             links += map(Link, names)
-    named = {a or b for a, b in DOTTED.findall(code)}
+    named = {*DOTTED.findall(code), *IMPORTED.findall(code)}
     links += [Link(module, incidental=True) for module in sorted(named)[:200]]
     return [link for link in links if len(link.module) < 300]
 
 
+@kept
 def _plugins(text: str, _: str) -> list[str]:
     return [name for listed in PLUGINS.findall(text) for name in QUOTED.findall(listed)]
 
@@ -46,16 +53,24 @@ class Python(Resolver):
         *("poetry.lock", "uv.lock", "pdm.lock"),
     )
 
+    def __init__(self, tree: Files) -> None:
+        super().__init__(tree)
+        # Thousands of files ask for the same few modules.
+        self._file = cache(self._find_file)
+        self._root_of = cache(self._find_root)
+        self._module = cache(self._find_module)
+        self._roots_among = cache(self._find_roots)
+
     def links(self, path: str, test_file: str) -> list[Link]:
-        roots = self._roots(path, test_file)
-        scanned = self.tree.parsed(path, scan)
-        return [link for each in scanned for link in self._resolve(each, path, roots)]
+        roots, is_package = self._roots(path, test_file), _is_package(path)
+        scanned = dict.fromkeys(self.tree.parsed(path, scan))
+        return [link for each in scanned for link in self._resolve(each, path, roots, is_package)]
 
     def setup_files(self, test_file: str) -> list[str]:
         files = self.around(test_file, "conftest.py")
         for path in (test_file, *files):
             for plugin in self.tree.parsed(path, _plugins):
-                links = self._resolve(Link(plugin), path, self._roots(path, test_file))
+                links = self._resolve(Link(plugin), path, self._roots(path, test_file), False)
                 files += [file for link in links for file in link.files]
         return files + self.around(test_file, "__init__.py")
 
@@ -64,13 +79,15 @@ class Python(Resolver):
         roots = self._roots(join(self.tree.home, "_"), "")
         return top.isidentifier() and self._root_of(module.replace(".", "/"), roots) is not None
 
-    def _roots(self, path: str, test_file: str) -> list[str]:
-        folders = dict.fromkeys((*ancestors(path), *ancestors(test_file)))
+    def _roots(self, path: str, test_file: str) -> tuple[str, ...]:
+        return self._roots_among(tuple(dict.fromkeys((*ancestors(path), *ancestors(test_file)))))
+
+    def _find_roots(self, folders: tuple[str, ...]) -> tuple[str, ...]:
         outside = [f for f in folders if not f or "__init__.py" not in self.tree.listing(f)]
         roots = (join(folder, inner) for folder in outside for inner in SOURCE_FOLDERS)
-        return [root for root in roots if self.tree.listing(root)]
+        return tuple(root for root in roots if self.tree.listing(root))
 
-    def _root_of(self, module: str, roots: list[str], search: bool = True) -> str | None:
+    def _find_root(self, module: str, roots: tuple[str, ...], search: bool = True) -> str | None:
         """The folder from which an absolute import starts."""
         top = module.partition("/")[0]
         for wanted in (module, top):
@@ -90,32 +107,33 @@ class Python(Resolver):
                 return join(nearest([f for f in found if is_product(f)] or found, roots[0]))
         return None
 
-    def _resolve(self, link: Link, path: str, roots: list[str]) -> list[Link]:
+    def _resolve(self, link: Link, path: str, roots: tuple[str, ...], package: bool) -> list[Link]:
         module = link.module.lstrip(".").replace(".", "/")
         if level := len(link.module) - len(link.module.lstrip(".")):
             root: str | None = join(parent(path), *[".."] * (level - 1))
         else:
-            root = self._root_of(module, roots, search=not link.incidental)
+            root = self._root_of(module, roots, not link.incidental)
         if root is None:
             absent = () if link.incidental else tuple(join(root, module) for root in roots)
             return [Link(link.module, absent=absent)]
-        target = join(root, module)
-        own = self._file(target)
-        inner = {name: self._file(join(target, name)) for name in link.names}
-        links = [
-            Link(link.module, (file,), reexport=_is_package(path))
-            for file in inner.values()
-            if file
-        ]
-        names = tuple(name for name, file in inner.items() if not file)
-        absent = (*(join(target, name) for name in names), *(() if own else (target,)))
+        target, own, packages = self._module(root, module)
+        inside = f"{target}/" if target else ""
+        has_modules = self.tree.listing(target)
+        inner = {name: self._file(inside + name) if has_modules else "" for name in link.names}
+        links = [Link(link.module, (file,), reexport=package) for file in inner.values() if file]
+        names = tuple([name for name, file in inner.items() if not file])
+        absent = (*[inside + name for name in names], *(() if own else (target,)))
         incidental = link.incidental or (bool(links) and not names)
         files = (own,) if own else ()
-        links.append(Link(link.module, files, names, _is_package(path), incidental, absent))
-        packages = (self._file(join(root, folder)) for folder in ancestors(module) if folder)
-        return [*links, Link("", tuple(filter(None, packages)), incidental=True)]
+        return [*links, Link(link.module, files, names, package, incidental, absent), packages]
 
-    def _file(self, module: str) -> str:
+    def _find_module(self, root: str, module: str) -> tuple[str, str, Link]:
+        """Its path without extension, its file, and the packages that load before it."""
+        target = join(root, module)
+        packages = (self._file(join(root, folder)) for folder in ancestors(module) if folder)
+        return target, self._file(target), Link("", tuple(filter(None, packages)), incidental=True)
+
+    def _find_file(self, module: str) -> str:
         options = (join(module, "__init__.py"), f"{module}.py")
         return next((path for path in options if self.tree.key(path)), "")
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import json
 import tomllib
+from contextlib import suppress
 from pkgutil import resolve_name
 
 from whyred_store.records import digest
+from whyred_triage.checkout.memory import kept
 from whyred_triage.checkout.outline.model import SYNTAX, TEXT, Outline, Place
 from whyred_triage.languages import Language, language_of
 
@@ -19,10 +21,12 @@ COMMENT_STARTS = {
     **dict.fromkeys("sql lua".split(), "--"),
 }
 INDENT_MATTERS = frozenset({"py", "yml", "yaml", "fs"})
+_PARSE_ERRORS = (SyntaxError, ValueError, RecursionError, MemoryError)
 
 
+@kept
 def outline(text: str, extension: str) -> Outline:
-    if len(text) > LONGEST_PARSED or "\0" in text or "\ufffd" in text[:8]:
+    if _is_opaque(text):
         return _opaque(text)
     language, flaw = language_of(extension), ""
     try:
@@ -37,7 +41,7 @@ def outline(text: str, extension: str) -> Outline:
     except ModuleNotFoundError as error:
         package = str(error.name).replace("_", "-")
         flaw = f"cannot be parsed until you run `pip install {package}`"
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    except _PARSE_ERRORS:
         flaw = UNPARSED if language.is_code else ""  # settings are often JSON with comments
     result = _lines(text, extension)
     result.flaw = flaw
@@ -55,6 +59,20 @@ def _tree(text: str, language: Language) -> Outline:
     )
     result.flaw = "" if syntax.is_sound(root) else UNPARSED
     return result
+
+
+def changed_parts(before: str, after: str, extension: str) -> tuple[Outline, Outline] | None:
+    """Outlines of two versions that leave out what both share, if that can be told unparsed."""
+    if language_of(extension).grammar == "python" and not any(map(_is_opaque, (before, after))):
+        from whyred_triage.checkout.outline import excerpts
+
+        with suppress(*_PARSE_ERRORS):
+            return excerpts.outlines(before, after)
+    return None
+
+
+def _is_opaque(text: str) -> bool:
+    return len(text) > LONGEST_PARSED or "\0" in text or "\ufffd" in text[:8]
 
 
 def _opaque(text: str) -> Outline:

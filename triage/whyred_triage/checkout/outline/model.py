@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Hashable, Iterable
+from collections import Counter
+from collections.abc import Iterable
+from hashlib import sha256
 from typing import Literal
 
 from msgspec import Struct
@@ -22,6 +24,8 @@ WORD = re.compile(r"\w+(?:-\w+){0,9}")
 Kind = Literal["body", "function", "class", "value", "import", "key", "suite", "test", "order"]
 #: The classes, suites or keys around a unit, then its own name. The file's body has ().
 Place = tuple[str, ...]
+#: A module that is loaded, or the place of what is run.
+LoadStep = str | Place
 
 
 class Mark(Struct, frozen=True):
@@ -32,7 +36,7 @@ class Mark(Struct, frozen=True):
     line: int
 
 
-class Unit(Struct, eq=False):
+class Unit(Struct, eq=False, array_like=True):
     place: Place
     kind: Kind
     line: int = 1
@@ -50,28 +54,39 @@ class Unit(Struct, eq=False):
         return self.place[-1] if self.place else ""
 
 
-class Outline:
-    def __init__(self) -> None:
-        self.body = Unit((), "body", implicit=True)
-        self.units: dict[Place, Unit] = {(): self.body}
+class Outline(Struct, eq=False, dict=True):
+    """Only its fields are cached. `body`, `named` and `members` are made from them."""
+
+    units: dict[Place, Unit] = {}
+    #: What runs as the file loads, in order: all but the plain function definitions.
+    steps: list[LoadStep] = []
+    #: Why its functions may not all be told apart, and the remedy.
+    flaw: str = ""
+
+    def __post_init__(self) -> None:
+        self.body = self.units.setdefault((), Unit((), "body", implicit=True))
         self.named: dict[str, list[Unit]] = {}
         self.members: dict[Place, list[Unit]] = {}
-        #: What runs as the file loads, in order: all but the plain function definitions.
-        self.steps: list[Hashable] = []
-        #: Why its functions may not all be told apart, and the remedy.
-        self.flaw = ""
+        for unit in self.units.values():
+            if unit.place:
+                self._index(unit)
+
+    def _index(self, unit: Unit) -> None:
+        self.named.setdefault(unit.name, []).append(unit)
+        self.members.setdefault(unit.place[:-1], []).append(unit)
 
     def note_statement(self, owner: Unit, start: int) -> None:
         """A step with no name is known by the tokens that it gave its owner."""
         if tokens := owner.tokens[start:]:
-            self.steps.append((owner.place, hash(tuple(tokens))))
+            self.steps.append(
+                (*owner.place, SYNTAX + sha256(repr(tokens).encode()).hexdigest()[:16])
+            )
 
     def unit(self, place: Place, kind: Kind, line: int = 1) -> Unit:
         """The unit at `place`. Overloads and repeated assignments share one."""
         if place not in self.units:
-            unit = self.units[place] = Unit(place, kind, line)
-            self.named.setdefault(unit.name, []).append(unit)
-            self.members.setdefault(place[:-1], []).append(unit)
+            self.units[place] = Unit(place, kind, line)
+            self._index(self.units[place])
         return self.units[place]
 
     def around(self, place: Place) -> list[Unit]:
@@ -80,9 +95,28 @@ class Outline:
         return [self.units[outer] for outer in places if outer in self.units]
 
 
+def kept_steps(before: Outline, after: Outline) -> tuple[list[str], list[str]]:
+    """The steps that both have, in the order of each."""
+    if before.steps == after.steps:
+        return [], []
+    was, now = _numbered(before.steps), _numbered(after.steps)
+    kept = set(was) & set(now)
+    old, new = ([f"{SYNTAX}{step}" for step in steps if step in kept] for steps in (was, now))
+    return old, new
+
+
+def _numbered(steps: list[LoadStep]) -> list[tuple[LoadStep, int]]:
+    seen: Counter[LoadStep] = Counter()
+    numbered = []
+    for step in steps:
+        seen[step] += 1
+        numbered.append((step, seen[step]))
+    return numbered
+
+
 def words_in(text: str) -> set[str]:
     """Words and numbers. A hyphenated word counts whole and in parts."""
-    words = set(WORD.findall(text))
+    words = set(WORD.findall(" ".join(set(text.split()))))
     return words.union(*(word.split("-") for word in words if "-" in word))
 
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import ast
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 from whyred_triage.checkout.outline.model import BUILDERS, MEMBER, NUMBER, TEXT, Mark, Outline, Unit
 
@@ -18,18 +19,38 @@ INERT = frozenset(
 )
 HOOKS = ("__", "pytest_", "setup", "teardown", "setUp", "tearDown", "asyncSetUp", "asyncTearDown")
 UNREAD = frozenset({"ctx", "type_comment", "kind", "returns", "annotation", "simple"})
-FIELDS: dict[type, list[tuple[str, str]]] = {}
+#: For each kind of node, its token and the fields that are read, with theirs.
+FIELDS: dict[type, tuple[str, list[tuple[str, str]]]] = {}
+SPECIAL = frozenset(
+    {ast.arg, ast.AnnAssign, ast.If, ast.Expr, ast.Pass, ast.Import, ast.ImportFrom}
+)
 
 
 def outline(text: str) -> Outline:
+    return pruned(read(text))
+
+
+def pruned(result: Outline) -> Outline:
+    idle = for_annotations(result)
+    return Outline({p: unit for p, unit in result.units.items() if unit not in idle}, result.steps)
+
+
+def read(text: str) -> Outline:
     with warnings.catch_warnings(action="ignore"):  # such as for odd escapes in the user's code
         module = ast.parse(text)
     result = Outline()
     _PythonReader(result).block(module.body, result.body)
-    for unit in [unit for unit in result.units.values() if unit.origin[0] in TYPING]:
-        if not any(unit.name in other.tokens for other in result.units.values()):
-            del result.units[unit.place]  # it serves annotations alone
     return result
+
+
+def for_annotations(result: Outline) -> set[Unit]:
+    """The imports that serve annotations alone."""
+    units = result.units.values()
+    typing = {unit.name: unit for unit in units if unit.origin[0] in TYPING}
+    idle = set(typing)
+    for unit in units if idle else ():
+        idle -= idle.intersection(unit.tokens)
+    return {unit for name, unit in typing.items() if name in idle}
 
 
 class _PythonReader:
@@ -122,39 +143,49 @@ class _PythonReader:
             unit.tokens.append(TEXT + " ".join(origin))
             unit.implicit = origin[0].partition(".")[0] not in sys.stdlib_module_names
 
-    def _read(self, node: object, unit: Unit) -> None:
-        add = unit.tokens.append
-        if isinstance(node, ast.Name):
-            add(node.id)
-            if isinstance(node.ctx, ast.Store):
-                unit.local_names.add(node.id)
-        elif isinstance(node, ast.Constant):
-            add(TEXT + node.value if isinstance(node.value, str) else NUMBER + _spell(node.value))
-        elif isinstance(node, ast.arg):
-            add(node.arg)
-        elif isinstance(node, ast.AnnAssign) and node.value:
-            self._read(ast.Assign([node.target], node.value), unit)
-        elif isinstance(node, ast.AST):
-            self._read_fields(node, unit)
-        else:
-            add(MEMBER + node if isinstance(node, str) else f"{NUMBER}{node}")
+    def _read(self, node: ast.AST, unit: Unit) -> None:
+        self._read_all((node,), unit)
 
-    def _read_fields(self, node: ast.AST, unit: Unit) -> None:
-        kind, add = type(node), unit.tokens.append
-        if isinstance(node, ast.stmt):
-            if _is_inert(node):
-                return
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                self._import(node)
-        if kind not in FIELDS:
-            FIELDS[kind] = [(name, f"<{name}") for name in kind._fields if name not in UNREAD]
-        add(f"<{kind.__name__}")
-        for field, token in FIELDS[kind]:
-            if value := getattr(node, field, None):
-                add(token)
-                for item in value if isinstance(value, list) else (value,):
-                    self._read(item, unit)
-        add("<end")
+    def _read_all(self, nodes: Iterable[Any], unit: Unit) -> None:
+        """Most of a first run is spent here, so the commonest nodes cost no call."""
+        add = unit.tokens.append
+        for node in nodes:
+            kind = type(node)
+            if kind is ast.Name:
+                add(node.id)
+                if type(node.ctx) is ast.Store:
+                    unit.local_names.add(node.id)
+            elif kind is ast.Constant:
+                value = node.value
+                add(TEXT + value if type(value) is str else NUMBER + _spell(value))
+            elif kind is str:
+                add(MEMBER + node)
+            elif kind is int or node is None or kind is bool:
+                add(f"{NUMBER}{node}")
+            elif kind not in SPECIAL or self._has_fields_to_read(node, unit):
+                opening, fields = FIELDS.get(kind) or _fields_of(kind)
+                add(opening)
+                for field, token in fields:
+                    if value := getattr(node, field, None):
+                        add(token)
+                        self._read_all(value if type(value) is list else (value,), unit)
+                add("<end")
+
+    def _has_fields_to_read(self, node: ast.arg | ast.stmt, unit: Unit) -> bool:
+        if isinstance(node, ast.arg):
+            unit.tokens.append(node.arg)
+            return False
+        if isinstance(node, ast.AnnAssign) and node.value:
+            self._read(ast.Assign([node.target], node.value), unit)
+            return False
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            self._import(node)
+        return not _is_inert(node)
+
+
+def _fields_of(kind: type[ast.AST]) -> tuple[str, list[tuple[str, str]]]:
+    fields = [(name, f"<{name}") for name in kind._fields if name not in UNREAD]
+    return FIELDS.setdefault(kind, (f"<{kind.__name__}", fields))
 
 
 def _loaded_by(node: ast.Import | ast.ImportFrom) -> list[str]:
