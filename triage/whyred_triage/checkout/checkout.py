@@ -62,6 +62,7 @@ class Checkout:
         self._former_paths = lru_cache(1024)(self._read_former_paths)
 
     def close(self) -> None:
+        self._contents.memory.save()
         if self._git:
             self._git.close()
 
