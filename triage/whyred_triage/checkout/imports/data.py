@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from itertools import islice
 
 from whyred_triage.checkout.files import Files
+from whyred_triage.checkout.memory import kept
 from whyred_triage.checkout.paths import (
     ancestors,
     basename,
@@ -17,22 +18,27 @@ from whyred_triage.checkout.paths import (
     parent,
 )
 
-COMMENT_LINE = re.compile(r"^[ \t]*+(?:#|//(?!go:embed)|/?\*).*", re.MULTILINE)
-LITERAL = re.compile(r"""(?:["'`]|go:embed )([\w./*${}%-]{3,200}+)(?=["'`\n])""")
+COMMENT_LINE = re.compile(r"\n[ \t]*+(?:#|//(?!go:embed)|/?\*).*")
+LITERAL = re.compile(r"""["'`]([\w./*${}%-]{3,200}+)(?=["'`\n])""")
 PLACEHOLDER = re.compile(r"\$?\{[\w.]*\}|%[sdv]")
 FILE_NAME = re.compile(r"\.[a-z][a-z0-9]{1,9}$")
 MOST_IN_FOLDER = 200
 
 
+@kept
 def scan(text: str, _: str) -> list[str]:
-    literals = LITERAL.findall(COMMENT_LINE.sub("", text))
+    literals = LITERAL.findall(COMMENT_LINE.sub("", f"\n{text}").replace("go:embed ", '"'))
     return sorted({PLACEHOLDER.sub("*", literal) for literal in literals})
 
 
 def named_by(tree: Files, path: str) -> tuple[list[str], list[str]]:
     """The files that the code in `path` names, and the file names in it that lead nowhere."""
     files, absent = [], []
+    homes = ancestors(path)[:3]
+    nearby = {"..", "."}.union(*map(tree.listing, homes))
     for literal in tree.parsed(path, scan) if is_code(path) else ():
+        if "." not in literal and "*" not in literal and literal.partition("/")[0] not in nearby:
+            continue  # most strings are plain words
         tail = join(literal).replace("../", "").removeprefix("*/")
         if "*" in tail:
             files += _matching(tree, path, tail)

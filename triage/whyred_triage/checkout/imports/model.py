@@ -8,7 +8,7 @@ from whyred_triage.checkout.files import Files
 from whyred_triage.checkout.paths import ancestors, join
 
 
-class Link(Struct, frozen=True):
+class Link(Struct, frozen=True, gc=False, array_like=True):
     """One import, and where it leads."""
 
     #: As the importing file spells it.

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from whyred_triage.checkout.imports.data import COMMENT_LINE
 from whyred_triage.checkout.imports.model import Link, Resolver
+from whyred_triage.checkout.memory import kept
 from whyred_triage.checkout.outline.model import words_in
 from whyred_triage.checkout.paths import basename, extension, is_test, join, parent, stem
 from whyred_triage.languages import LANGUAGES
@@ -25,13 +26,15 @@ GO_PATH = re.compile(r'^[^"\n/]*"([^"\n]+)"', re.MULTILINE)
 GO_MODULE = re.compile(r"^module[ \t]+\"?([^\s\"]+)", re.MULTILINE)
 
 
+@kept
 def vocabulary(text: str, _: str) -> set[str]:
     return words_in(text)
 
 
+@kept
 def _jvm_header(text: str, _: str) -> tuple[str, list[str]]:
     package = JVM_PACKAGE.search(text)
-    found = JVM_IMPORT.findall(COMMENT_LINE.sub("", text))
+    found = JVM_IMPORT.findall(COMMENT_LINE.sub("", f"\n{text}"))
     names = dict.fromkeys(imported.rstrip(".") or in_full for imported, in_full in found)
     return package[1] if package else "", list(names)
 
@@ -40,6 +43,7 @@ def _kotlin_names(text: str, _: str) -> set[str]:
     return set(KOTLIN_NAME.findall(text))
 
 
+@kept
 def _go_imports(text: str, _: str) -> list[str]:
     return [path for block in GO_IMPORTS.findall(text) for path in GO_PATH.findall(block)]
 

@@ -10,6 +10,7 @@ from functools import cache, cached_property
 from whyred_triage.checkout.files import Files
 from whyred_triage.checkout.imports.model import Link, Resolver
 from whyred_triage.checkout.imports.script_config import Config, read_config
+from whyred_triage.checkout.memory import kept
 from whyred_triage.checkout.paths import ancestors, basename, join, parent, stem
 
 COMMENT = re.compile(r"^[ \t]*+(?://.*|/\*(?:[^*]|\*(?!/))*+)", re.MULTILINE)
@@ -32,6 +33,7 @@ ENDINGS = ("ts", "tsx", "js", "jsx", "mts", "mjs", "cts", "cjs", "vue", "svelte"
 BUILT = re.compile(r"^(?:\./)?(?:dist|lib|build)/")
 
 
+@kept
 def scan(text: str, _: str) -> list[Link]:
     code = TRAILING_COMMENT.sub("", COMMENT.sub("", text))
     links = [Link(module) for module in CALL.findall(code)]
