@@ -51,6 +51,8 @@ class Judge:
     settings: Settings
     #: Told each step by name.
     on_step: Callable[[str], None]
+    #: Told what failed in a run, before the slow search for suspects.
+    on_failures: Callable[[Run, list[FailureRow]], None] = lambda run, cases: None
 
     def __post_init__(self) -> None:
         merges = (run for run in self.history.runs if run.head != run.commit)
@@ -76,6 +78,7 @@ class Judge:
         lineage = self.lineage(run, hindsight=hindsight)
         cases = self.history.failures(run)
         failed = {case.key: case for case in cases if case.outcome == "failed"}
+        self.on_failures(run, list(failed.values()))
         evidence = self._gatherer.gather(lineage, list(failed.values())) if failed else []
         outcomes = {each: apply_rules(each) for each in evidence}
         suspects = {each: each.suspects for each in evidence}

@@ -23,6 +23,7 @@ from whyred_triage.wording import some
 if TYPE_CHECKING:
     from whyred_store.ingest import Grouping, Plan
     from whyred_store.ingest.supplements import SupplementFile
+    from whyred_store.log.schema import FailureRow
     from whyred_triage.checkout.checkout import Checkout
     from whyred_triage.findings import Findings
     from whyred_triage.flaky import FlakyTest
@@ -51,7 +52,7 @@ class ReadOptions:
 
 
 class Workspace:
-    """The history as it stood when opened. It writes nothing. Use it from one thread at a time."""
+    """The history as it stood when opened. It writes only a cache. Use it from one thread."""
 
     def __init__(
         self,
@@ -68,6 +69,8 @@ class Workspace:
         self.notes: list[str] = []
         self._warnings: list[str] = []
         self._offered: list[Run] = []
+        #: For the console; not part of the Python API. Set it before the first judgement.
+        self.on_failures: Callable[[Run, list[FailureRow]], None] = lambda run, cases: None
         given = [Path(path) for path in ([paths] if isinstance(paths, str) else paths)]
         plan = self._plan(given) if given else None
         self._options.on_step("Opening the history")
@@ -195,7 +198,8 @@ class Workspace:
     def _judge(self) -> Judge:
         from whyred_triage.judge import Judge
 
-        return Judge(self.history, self.checkout, self.places, self.settings, self._options.on_step)
+        hooks = self._options.on_step, self.on_failures
+        return Judge(self.history, self.checkout, self.places, self.settings, *hooks)
 
     def _plan(self, paths: list[Path]) -> Plan:
         from whyred_store.ingest import plan
