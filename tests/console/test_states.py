@@ -1,12 +1,14 @@
 import json
 import multiprocessing
+import os
+import shutil
 from contextlib import closing
 from datetime import timedelta
 
 import pytest
 from rich.cells import cell_len
 
-from console_driver import NARROW, WIDE, Driver, SlowInputs, console, inputs_of
+from console_driver import NARROW, WIDE, Driver, SlowInputs, console, inputs_of, program
 from nightly import Project, whyred, wrong
 from whyred.console.app import ConsoleApp
 from whyred.console.outside import split_command
@@ -33,6 +35,26 @@ async def test_the_frame_answers_keys_while_the_engine_is_busy(demo, tmp_path):
             slow.gate.touch()
             await ui.press("escape")
             assert ui.cursor.startswith("1 DEFECT")
+
+
+async def test_the_failures_are_listed_while_git_is_still_being_read(project, monkeypatch):
+    project.night()
+    project.night(cases={("shop", "test_tax[/x]"): "ValueError: no rate"})
+    gate = project.folder / "gate"
+    stall = f'case "$*" in *" log "*) until [ -e "{gate}" ]; do sleep 0.05; done;; esac'
+    program(project.folder, "git", f'{stall}\nexec "{shutil.which("git")}" "$@"')
+    monkeypatch.setenv("PATH", f"{project.folder}{os.pathsep}{os.environ['PATH']}")
+    with closing(Session(inputs_of(project))) as session:
+        async with ConsoleApp(session, None).run_test() as pilot:
+            ui = Driver(pilot)
+            while "1 failure in run" not in ui.text and not ui.app.triage.loaded:
+                await pilot.pause(0.05)
+            early, was_judged = ui.text, ui.app.triage.loaded
+            gate.touch()
+            await ui.settle()
+            assert not was_judged
+            assert "test_tax[/x]  ValueError: no rate" in early
+            assert "Looking for verdicts" not in ui.text
 
 
 async def test_an_empty_history_says_where_it_looked_and_reload_finds_new_runs(project):

@@ -19,6 +19,7 @@ from whyred_store.errors import WhyredError
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
 
+    from whyred_store.log.schema import FailureRow
     from whyred_store.runs import Run
     from whyred_triage.findings import Findings
     from whyred_triage.findings.model import Standing
@@ -26,10 +27,24 @@ if TYPE_CHECKING:
     from whyred_triage.workspace import Workspace
 
 RunKey = tuple[object, ...]
+MOST_LISTED_EARLY = 200
 
 
 class GaveWayError(Exception):
     """The console had something more urgent. The job can be given again."""
+
+
+class Unjudged(Struct, frozen=True):
+    """What failed in a run whose verdicts are still to come."""
+
+    run: str
+    failed: int
+    #: The first of them: each test's id, and the first line of its error.
+    tests: list[tuple[str, str]]
+
+
+#: A step's name, or what has been found so far.
+Progress = str | Unjudged
 
 
 class Shown(Struct, frozen=True):
@@ -54,12 +69,15 @@ def run_key(run: Run) -> RunKey:
 class Engine:
     workspace: Workspace
 
-    def __init__(self, inputs: Inputs, run_id: str | None, on_step: Callable[[str], None]) -> None:
-        self._inputs, self._run_id, self._on_step = inputs, run_id, on_step
+    def __init__(
+        self, inputs: Inputs, run_id: str | None, tell: Callable[[Progress], None]
+    ) -> None:
+        self._inputs, self._run_id, self._tell = inputs, run_id, tell
 
     def open(self, keep: RunKey | None) -> Shown:
         """Read everything afresh. If that fails, the workspace stays as it was."""
-        fresh = self._inputs.open(self._on_step)
+        fresh = self._inputs.open(self._tell)
+        fresh.on_failures = self._list_early
         try:
             loaded = self._judge(fresh, keep)
         except BaseException:
@@ -91,6 +109,11 @@ class Engine:
         """The same object each time, since it remembers the runs that it has judged."""
         return self.workspace.findings()
 
+    def _list_early(self, run: Run, cases: list[FailureRow]) -> None:
+        if cases and "workspace" not in vars(self):  # later, a judged run is on screen
+            tests = [(str(case.test), _first_line(case)) for case in cases[:MOST_LISTED_EARLY]]
+            self._tell(Unjudged(run.label, len(cases), tests))
+
     def _judge(self, workspace: Workspace, wanted: RunKey | None) -> Shown:
         """`wanted` may come from an earlier workspace, and may have been archived since."""
         runs, inputs = workspace.runs, self._inputs
@@ -103,14 +126,21 @@ class Engine:
         return Shown(self._triage, runs, workspace.notes)
 
 
+def _first_line(case: FailureRow) -> str:
+    error = next(
+        (text for each in case.failures for text in (each.message, each.trace) if text), ""
+    )
+    return error.strip().partition("\n")[0][:300]
+
+
 def serve(line: Connection, far_end: Connection, inputs: Inputs, run_id: str | None) -> None:
     """Do each job that comes down the line, until the console hangs up.
 
-    A job is answered with ("step", its name) any number of times, and then with
+    A job is answered with ("step", its progress) any number of times, and then with
     ("done", the result) or ("failed", the error). A job that may give way waits after each step.
     """
 
-    def on_step(step: str) -> None:
+    def on_step(step: Progress) -> None:
         line.send(("step", step))
         if may_give_way and not line.recv():
             raise GaveWayError

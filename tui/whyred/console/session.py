@@ -9,7 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
-from whyred.console.engine import Engine, GaveWayError, Shown, run_key, serve
+from whyred.console.engine import Engine, GaveWayError, Progress, Shown, run_key, serve
 from whyred.options import Inputs
 from whyred_store.errors import WhyredError
 
@@ -30,7 +30,7 @@ class Session:
         """A `fork` spares a second start-up, but is safe only before any thread or DuckDB."""
         self.inputs, self.run_id = inputs, run_id
         #: What the engine is doing, or did last.
-        self.step = "Starting"
+        self.step: Progress = "Starting"
         context: Any = multiprocessing.get_context("fork" if fork else "spawn")
         self._line, far_end = context.Pipe()
         self._process = context.Process(target=serve, args=(far_end, self._line, inputs, run_id))
@@ -78,7 +78,7 @@ class Session:
         return shlex.join(["whyred", *words, *paths, *flags])
 
     def close(self) -> None:
-        self._process.kill()  # it only reads, so there is nothing for it to finish
+        self._process.kill()  # it writes only a cache, which needs no finishing
         self._process.join()
         self._thread.shutdown(cancel_futures=True)
         self._line.close()

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from rich.text import Text
 
-from whyred.console.text import ACCENT, ALERT, FAINT, GOOD, STRONG, Part, styled, wrap
+from whyred.console.engine import Progress
+from whyred.console.text import ACCENT, ALERT, FAINT, GOOD, STRONG, Part, fit, styled, wrap
 from whyred.console.widgets.lines import Page
 from whyred_triage.judgement import Triage
 from whyred_triage.wording import count
@@ -15,10 +18,24 @@ class Notice(Page):
         super().__init__(self._lay_out_paragraphs)
         self._title = ""
         self._paragraphs: list[Part] = []
+        self._rows: list[Text] = []
+        self._step: Progress = ""
         self.show_step("Starting")
 
-    def show_step(self, step: str) -> None:
-        self._show("Loading", [f"{step}…"])
+    def show_step(self, step: Progress) -> None:
+        if step == self._step:
+            return
+        self._step = step
+        if isinstance(step, str):
+            self._show("Loading", [f"{step}…"])
+            return
+        rows = [styled(test, "  ", (error, FAINT)) for test, error in step.tests]
+        if more := step.failed - len(rows):
+            rows.append(styled((f"and {more:,} more", FAINT)))
+        failed = f"{count(step.failed, 'failure')} in run {step.run}."
+        self._show(
+            "Loading", [styled((failed, ALERT), " Looking for verdicts and suspects…")], rows
+        )
 
     def no_failures(self, triage: Triage) -> None:
         run, previous = triage.run, triage.previous
@@ -39,16 +56,17 @@ class Notice(Page):
         lines = map(_with_commands, message.splitlines())
         self._show("Could not load", [*lines, _RETRY, ("y copies this message.", FAINT)])
 
-    def _show(self, title: str, paragraphs: list[Part]) -> None:
-        is_news = (title, paragraphs) != (self._title, self._paragraphs)
-        self._title, self._paragraphs = title, paragraphs
+    def _show(self, title: str, paragraphs: list[Part], rows: Sequence[Text] = ()) -> None:
+        is_news = (title, paragraphs, list(rows)) != (self._title, self._paragraphs, self._rows)
+        self._title, self._paragraphs, self._rows = title, paragraphs, list(rows)
         if is_news and self.is_mounted:
             self.redraw()
 
     def _lay_out_paragraphs(self, width: int) -> list[Text]:
         self.set_titles(self._title)
         wrapped = (wrap(paragraph, min(width, 100)) for paragraph in self._paragraphs)
-        return [line for lines in wrapped for line in (Text(), *lines)]
+        rows = [Text(), *(fit(row, width) for row in self._rows)] if self._rows else []
+        return [line for lines in wrapped for line in (Text(), *lines)] + rows
 
 
 _RETRY = ("r looks again.", FAINT)
