@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 import os
 import sys
@@ -87,3 +88,4 @@ def main() -> None:
     """
     # Modules and results live long, so searching them for cycles is mostly wasted.
     gc.set_threshold(100_000, 20, 100)
+    atexit.register(gc.freeze)  # and so is freeing them one by one at the end
