@@ -1,0 +1,103 @@
+"""`classify` on a real Python repository: python -m benchmarks.real REPO [--beside WHYRED]
+
+The commits and the tests' names are the repository's own. The reports are made up: nine green
+nights, and then a red one at HEAD. The figures are CPU seconds, git's included.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import random
+import re
+import resource
+import subprocess
+import sys
+from argparse import ArgumentParser
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from whyred_store.git import run as git
+
+GREEN_NIGHTS = 9
+TEST = re.compile(r"^(.+?)\0(\d+)\0def (\w+)", re.MULTILINE)
+#: A test's file, line and name.
+Test = tuple[str, str, str]
+
+
+def last_green(repo: Path, commits: int) -> str:
+    """The latest commit of HEAD's own line that lies at least so many commits back."""
+    for sha in git(repo, "rev-list", "--first-parent", f"-{commits + 1}", "HEAD").split():
+        if int(git(repo, "rev-list", "--count", f"{sha}..HEAD")) >= commits:
+            return sha
+    sys.exit(f"{repo} has no more than {commits} commits. Pass a lower --commits.")
+
+
+def case(test: Test, fails: bool) -> str:
+    path, line, name = test
+    trace = (
+        f"def {name}():\n&gt;   assert 1 == 2\nE   assert 1 == 2\n\n{path}:{line}: AssertionError"
+    )
+    failure = f'<failure message="assert 1 == 2">{trace}</failure>' if fails else ""
+    module = path.removesuffix(".py").replace("/", ".")
+    return f'<testcase classname="{module}" name="{name}" time="0.01">{failure}</testcase>'
+
+
+def write_runs(repo: Path, folder: Path, failures: int, green: str) -> None:
+    found = git(repo, "grep", "-nz", "^def test_", "HEAD", "--", "*test_*.py", "*_test.py")
+    tests = [(path.removeprefix("HEAD:"), line, name) for path, line, name in TEST.findall(found)]
+    failing = set(random.Random(0).sample(tests, failures))
+    greens = git(repo, "rev-list", "--first-parent", f"-{GREEN_NIGHTS}", green).split()
+    head, time = git(repo, "log", "-1", "--format=%H %ct").split()
+    for ago, commit in enumerate([head, *greens]):
+        started = datetime.fromtimestamp(int(time), UTC) - timedelta(days=ago)
+        night = folder / f"{started:%Y%m%d}"
+        night.mkdir(parents=True)
+        cases = "".join(case(test, not ago and test in failing) for test in tests)
+        (night / "report.xml").write_text(f'<testsuite name="pytest">{cases}</testsuite>')
+        facts = {"id": night.name, "branch": "main", "commit": commit}
+        (night / "run.json").write_text(json.dumps(facts | {"started_at": started.isoformat()}))
+
+
+def measure(whyred: str, repo: Path, home: Path, *words: str) -> tuple[float, bytes]:
+    """The CPU seconds and the output of a command whose store and cache lie in `home`."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    output = subprocess.run(
+        [whyred, *words, "--repo", repo, "--store", home / "store"],
+        env=os.environ | {"XDG_CACHE_HOME": str(home / "cache")},
+        stdout=subprocess.PIPE,
+        check=True,
+    ).stdout
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, output
+
+
+def main() -> None:
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("repo", type=Path)
+    parser.add_argument("--failures", type=int, default=30)
+    parser.add_argument("--commits", type=int, default=58, help="at least so many in range")
+    parser.add_argument("--beside", metavar="WHYRED", help="another version's command")
+    given = parser.parse_args()
+    repo, green = given.repo.resolve(), last_green(given.repo, given.commits)
+    commits = git(repo, "rev-list", "--count", f"{green}..HEAD").strip()
+    print(f"{given.failures} failures, {commits} commits in range\n")
+    print("| `classify` | First | Second | Same answer |\n|---|---|---|---|")
+    commands = {"This version": str(Path(sys.executable).parent / "whyred"), "Beside": given.beside}
+    with TemporaryDirectory(prefix="whyred-benchmark-") as name:
+        runs, answer = Path(name, "runs"), b""
+        write_runs(repo, runs, given.failures, green)
+        for label, whyred in commands.items():
+            if whyred:
+                home = Path(name, label)
+                measure(whyred, repo, home, "import", str(runs))
+                first, cold = measure(whyred, repo, home, "classify")
+                second, warm = measure(whyred, repo, home, "classify")
+                answer = answer or cold
+                same = "yes" if answer == cold == warm else "no"
+                print(f"| {label} | {first:.2f} s | {second:.2f} s | {same} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
