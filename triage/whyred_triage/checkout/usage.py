@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterable
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from itertools import pairwise
 
 from whyred_triage.checkout.graph import Graph
@@ -53,9 +53,7 @@ class Usage:
         self.step = cache(self._step)
         self._whole_modules = cache(self._imported_whole)
         self._files_of = cache(self._find_files_of)
-        self._is_barrel = cache(
-            lambda path: any(link.reexport and not link.names for link in graph.links(path))
-        )
+        self._words = cache(self._words_in)
         self.calls = cache(lambda test: Calls(self, self._roots(test)))
         self._mentioned = cache(self._mentioned_by)
 
@@ -93,8 +91,7 @@ class Usage:
         """The units that this one names, and every name in it."""
         if unit.kind == "import":
             return self._imported(path, unit), _names(unit)
-        tokens = {t for t in set(unit.tokens) if t[0] not in (SYNTAX, NUMBER)} - unit.local_names
-        return [each for t in sorted(tokens) for each in self._define(path, t)], _names(unit)
+        return [each for t in _references(unit) for each in self._define(path, t)], _names(unit)
 
     def _roots(self, test: Place) -> list[Located]:
         """The test, and whatever its runner calls around it."""
@@ -143,9 +140,15 @@ class Usage:
     def _offered(self, files: Iterable[str], name: str) -> list[Located]:
         found: list[Located] = []
         for file in files:
-            if self._is_barrel(file) or name in self.graph.tree.parsed(file, vocabulary):
+            words = self._words(file)
+            if words is None or name in words:
                 found += self._define(file, name)
         return found
+
+    def _words_in(self, path: str) -> set[str] | None:
+        """None for a barrel, which passes on names that it does not spell."""
+        is_barrel = any(link.reexport and not link.names for link in self.graph.links(path))
+        return None if is_barrel else self.graph.tree.parsed(path, vocabulary)
 
     def _imported(self, path: str, unit: Unit) -> list[Located]:
         module, name = unit.origin
@@ -267,6 +270,13 @@ def _length(text: str, _: str) -> int:
     return len(text)
 
 
+@lru_cache(20_000)
+def _references(unit: Unit) -> list[str]:
+    """The tokens that may name something outside it."""
+    return sorted(t for t in set(unit.tokens) - unit.local_names if t[0] not in (SYNTAX, NUMBER))
+
+
+@lru_cache(20_000)
 def _names(unit: Unit) -> set[str]:
     if unit.kind == "import":
         return {unit.origin[1]}
