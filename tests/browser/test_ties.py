@@ -87,7 +87,7 @@ def tie_of(folder, app, path, mark):
         reach = checkout.reach(red, failing(), Diagnosis(recording=SEEN))
         [touch] = checkout._edits(green, red).touches(path)
         [change] = touch.changes
-        return browser_tie(reach, checkout._at(red).tree, path, change) or (0, "")
+        return browser_tie(reach, path, change) or (0, "")
 
 
 @pytest.mark.parametrize(("app", "path", "mark"), ROWS)

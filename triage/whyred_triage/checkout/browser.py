@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator
 
 from whyred_triage.checkout.edits import Change
-from whyred_triage.checkout.files import Files
 from whyred_triage.checkout.model import Reach, Served
 from whyred_triage.checkout.outline.model import TEXT, Unit
 from whyred_triage.checkout.paths import basename, is_product, stem
@@ -18,7 +17,7 @@ NAMESAKE = 0.6
 _ROLE = re.compile(r"[._-]?(?:controller|handler|router?|view|service|resource|page)s?$")
 
 
-def browser_tie(reach: Reach, tree: Files, path: str, change: Change) -> tuple[float, str] | None:
+def browser_tie(reach: Reach, path: str, change: Change) -> tuple[float, str] | None:
     """The strongest tie, from 0 to 1, and how a person can check it."""
     if not is_product(path):
         return None

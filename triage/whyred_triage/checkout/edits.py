@@ -72,7 +72,8 @@ class Differ:
         if any(self._contents.text(blob) is None for blob in blobs):  # a submodule, or not fetched
             return [_unread(edit)]
         changes = self._read(edit)
-        memory.put(Differ._read, subject, changes)
+        if edit.path not in self.flaws:  # or the next run would not warn of it
+            memory.put(Differ._read, subject, changes)
         return changes
 
     def _outlines(self, before: str, edit: Edit) -> tuple[Outline, Outline]:

@@ -19,9 +19,11 @@ from whyred_triage.checkout.paths import basename, is_product, stem
 from whyred_triage.checkout.ties import Lead
 
 # What kind of edit it is.
-REWRITES, OF_LOGIC, IDLE, OF_TESTS, MERGE = 1.5, 1.5, -1.5, -1.0, -2.0
+REWRITES, OF_LOGIC, IDLE, OF_TESTS, MERGE = 1.5, 1.5, -5.0, -1.0, -2.0
 # What it shares with the failure. A word counts less for each commit that has it too.
 IN_ERROR, IN_CHANGE, IN_NAME, IN_BODY = 1.5, 2.5, 1.5, 2.5
+#: Unlike a name, a number of three digits is seldom in both by chance.
+NUMBER_IN_ERROR = 4.0
 #: A long diff shares words by chance.
 PER_WORD = -0.5
 
@@ -67,6 +69,7 @@ class Scorer:
             + IDLE * change.idle
             + OF_TESTS * (not is_product(lead.path))
             + IN_ERROR * _rarity(said.words & self._shown, self._commits_by_word)
+            + NUMBER_IN_ERROR * self.literal(lead).isdigit()
             + IN_CHANGE * _rarity(said.change & self._topics, self._commits_by_piece)
             + IN_NAME * _rarity(said.name & self._topics, self._commits_by_piece)
             + IN_BODY * len(said.body & self._title) / max(1, len(self._title))

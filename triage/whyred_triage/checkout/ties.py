@@ -8,6 +8,7 @@ from functools import cached_property
 
 from msgspec import Struct
 
+from whyred_triage.checkout.browser import browser_tie
 from whyred_triage.checkout.edits import Change, Edits, Touch
 from whyred_triage.checkout.model import Closeness, Reach
 from whyred_triage.checkout.outline.model import Unit, words_in
@@ -17,8 +18,10 @@ from whyred_triage.checkout.usage import Calls, Usage
 #: Of the files that a weak reach adds, the latest are parsed, and no more than these weighed.
 WEAK_PARSED, WEAK_WEIGHED = 60, 300
 # How surely the test ran a change, in the points of `scoring.py`.
-RAISED, TRACED, COVERED, CALLED, MAY_RUN, NOT_COVERED = 5.5, 4.0, 2.0, 1.5, 0.0, -4.0
+RAISED, TRACED, COVERED, CALLED, MAY_RUN, NOT_COVERED = 8.0, 4.0, 2.0, 1.5, 0.0, -4.0
 PER_CALL = -0.05
+#: For the surest tie through a browser. From half of that, the change counts as a direct one.
+IN_BROWSER = 10.0
 #: Keys of a manifest that bear on no test, unless it names them.
 ABOUT = frozenset(
     "version description authors author keywords classifiers urls readme license homepage "
@@ -112,6 +115,10 @@ class Ties:
             points = RAISED if raiser and is_product(path) else TRACED
             tie = f"{'.'.join(unit.place) or path} {'raised' if raiser else 'is in the trace'}"
             return Lead(touch, path, closeness, change, points, tie, raiser=raiser)
+        if seen := browser_tie(reach, path, change):
+            strength, tie = seen
+            closeness = max(closeness, Closeness.DIRECT) if strength >= 0.5 else closeness
+            return Lead(touch, path, closeness, change, strength * IN_BROWSER, tie)
         return Lead(touch, path, closeness, change, *self._use(path, change))
 
     def _is_raiser(self, path: str, unit: Unit) -> bool:
@@ -147,7 +154,7 @@ class Ties:
         if reach.covered is not None and unit.kind == "function":
             if unit.place in reach.covered.get(path, ()):
                 return COVERED, f"coverage shows that the test runs {'.'.join(unit.place)}", False
-            # Coverage may be older than the change, so it clears nothing.
+            # A cached call or a shared fixture is credited to another test, so this clears nothing.
             if change.old and reach.covered:
                 return NOT_COVERED, "", False
         if path not in graph.files:

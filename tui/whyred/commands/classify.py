@@ -42,7 +42,7 @@ def _parse_triggers(_: click.Context, __: click.Parameter, given: tuple[str, ...
 def command(
     inputs: Inputs, form: str, test: str | None, run_id: str | None, fail_on: set[str], replay: bool
 ) -> None:
-    """Print a run's problems and verdicts. Writes nothing."""
+    """Print a run's problems and verdicts. Writes only a cache."""
     if replay and run_id:
         raise click.UsageError("--replay judges every run, so leave out --run.")
     if replay and form == "markdown":

@@ -22,7 +22,7 @@ mouse_option = click.option(
 @run_option
 @mouse_option
 def command(inputs: Inputs, run_id: str | None, no_mouse: bool) -> None:
-    """Open a run in the console; print its table when piped. Writes nothing."""
+    """Open a run in the console; print its table when piped. Writes only a cache."""
     show_run(inputs, run_id, mouse=not no_mouse)
 
 
