@@ -86,7 +86,7 @@ def test_the_demo_opens_copies_what_a_burst_of_keys_reached_and_prints_it(tmp_pa
         assert b"\x1b[?1000h" not in ui.seen
 
 
-def test_pager_and_editor_and_nothing_is_written(project, tmp_path):
+def test_pager_and_editor_and_only_the_cache_is_written(project, tmp_path):
     pager = program(tmp_path, "pager", 'printf "$1 "; head -n 1')
     editor = program(tmp_path, "editor", 'echo "editing $*"')
     project.repo.write({"app/price.py": "def price():\n    return 2\n"})
@@ -104,7 +104,9 @@ def test_pager_and_editor_and_nothing_is_written(project, tmp_path):
         ui.press(b"o", until=rb"(?s)paging \S+ Suspect 1.*Diff of")
         os.write(ui.keys, b"q")
         assert ui.status() == 0
-    assert contents(project.folder, home) == before
+    cache = home / "cache" / "whyred" / "parsed"
+    written = contents(project.folder, home).items() ^ before.items()
+    assert all(path.is_relative_to(cache) or path in cache.parents for path, _ in written)
 
 
 def test_a_missing_pager_is_named_and_the_console_goes_on(project):

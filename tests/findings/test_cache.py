@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 from platformdirs import user_cache_path
 
@@ -27,9 +29,9 @@ def test_only_new_runs_are_judged(story, bug):
     assert listing(story) == (["n010"], [2])
 
 
-def test_reading_alone_writes_no_cache(story, bug):
+def test_reading_alone_keeps_no_judged_run(story, bug):
     listing(story, save=False)
-    assert not user_cache_path("whyred").exists()
+    assert not (user_cache_path("whyred") / "findings").exists()
 
 
 def test_an_earlier_run_or_other_settings_have_it_judged_again(story, bug):
@@ -58,6 +60,7 @@ def test_a_damaged_cache_is_ignored(story, bug, damage):
 
 def test_a_cache_that_cannot_be_written_is_ignored(story, bug):
     folder = user_cache_path("whyred")
+    shutil.rmtree(folder, ignore_errors=True)
     folder.parent.mkdir(parents=True, exist_ok=True)
     folder.write_text("a file where the folder should be")
     assert listing(story) == listing(story) == (["n009"], [1])

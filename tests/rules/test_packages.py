@@ -22,7 +22,7 @@ TIED = replace(suspect(DIRECT), tie="test_app → total (changed in beefbee)")
         (CLEAN, MOVED | {"uses": ""}, UNKNOWN, "needs-you"),
         (CLEAN, {"versions": "1111-2"}, UNKNOWN, "needs-you"),
         # A commit must be tied to outweigh it, and git must be able to say.
-        (CLEAN, MOVED | {"change": DIRECT}, DRIFT, "hand-off"),
+        (CLEAN, MOVED | {"change": suspect(DIRECT, tie="")}, DRIFT, "hand-off"),
         (CLEAN, MOVED | {"change": TIED}, "defect", "needs-you"),
         (CLEAN, MOVED | {"change": DIRECT, "changed_raiser": True}, "defect", "needs-you"),
         (CLEAN, MOVED | {"dirty": True}, "defect", "needs-you"),

@@ -26,6 +26,8 @@ IN_ERROR, IN_CHANGE, IN_NAME, IN_BODY = 1.5, 2.5, 1.5, 2.5
 NUMBER_IN_ERROR = 4.0
 #: A long diff shares words by chance.
 PER_WORD = -0.5
+#: Among a few commits every word is rare, so likeness counts in full only against so many others.
+RIVALS = 5
 
 _COMMON = frozenset(
     "0 1 a an and assert be error expected false False for get got has in is it no None not "
@@ -54,6 +56,7 @@ class Scorer:
             if said := _vocabulary_of(lead):
                 words[lead.touch.commit.sha] |= said.words & self._shown
                 pieces[lead.touch.commit.sha] |= said.change & self._topics
+        self._trust = min(1, (len(pieces) - 1) / RIVALS)
         self._commits_by_word = Counter(word for each in words.values() for word in each)
         self._commits_by_piece = Counter(piece for each in pieces.values() for piece in each)
 
@@ -62,6 +65,12 @@ class Scorer:
         change, said = lead.change, _vocabulary_of(lead)
         if not (change and said):
             return points
+        likeness = (
+            IN_CHANGE * _rarity(said.change & self._topics, self._commits_by_piece)
+            + IN_NAME * _rarity(said.name & self._topics, self._commits_by_piece)
+            + IN_BODY * len(said.body & self._title) / max(1, len(self._title))
+            + PER_WORD * said.length
+        )
         return (
             points
             + REWRITES * bool(change.rewrites and change.old and change.new)
@@ -70,10 +79,7 @@ class Scorer:
             + OF_TESTS * (not is_product(lead.path))
             + IN_ERROR * _rarity(said.words & self._shown, self._commits_by_word)
             + NUMBER_IN_ERROR * self.literal(lead).isdigit()
-            + IN_CHANGE * _rarity(said.change & self._topics, self._commits_by_piece)
-            + IN_NAME * _rarity(said.name & self._topics, self._commits_by_piece)
-            + IN_BODY * len(said.body & self._title) / max(1, len(self._title))
-            + PER_WORD * said.length
+            + self._trust * likeness
         )
 
     def literal(self, lead: Lead) -> str:

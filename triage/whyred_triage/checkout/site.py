@@ -130,7 +130,7 @@ class Site:
             token[1:].partition(" ")[0]
             for token in (*code, *(t for u in bindings if u.kind != "function" for t in u.tokens))
         }
-        for link in self._project.links(file, ""):
+        for link in self._project.node(file, "").links:
             for target in () if link.incidental else filter(is_product, link.files):
                 named = self._tree.parsed(target, outline).named
                 units = [u for w in sorted(words & named.keys()) for u in named[w]]

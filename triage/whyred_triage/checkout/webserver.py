@@ -26,7 +26,7 @@ def started(project: Project) -> dict[str, list[Served]]:
             near = distance <= 1 and is_code(file)
             strength = FADE ** (distance + 1) if near else LOADED
             served[file] = [Served(None, strength, tie)]
-            for link in project.links(file, entry):
+            for link in project.node(file, entry).links:
                 if link.module.startswith(".") and link.absent and not link.files:
                     lacks = f"{tie} → {link.module}, which is not in the repository"
                     served[file].append(Served(None, 1.0, lacks, module=link.module))

@@ -247,7 +247,10 @@ def _vanished_with(
             if run.coverage == "full" and red.isdisjoint(row.batch for row in run.batches)
         )
         source = checkout.source(lineage.run.commit, failure.reach.test_file)
-        if source and (last := next(loaded, None)):
+        if not source and not lineage.run.passed and (last := next(loaded, None)):
+            # It is no file's, and nothing ran: it stands for the whole suite.
+            found[failure] = {test for each in by_rarest_word(last).values() for test in each}
+        elif source and (last := next(loaded, None)):
             words = {"", *_WORD.findall(source)}
             found[failure] = {
                 test

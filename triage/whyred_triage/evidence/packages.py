@@ -130,7 +130,7 @@ class StockReader:
         )
         for path in files:
             installer = _INSTALLERS.get(language_of(extension(path)).resolver)
-            for link in project.links(path, reach.test_file):
+            for link in project.node(path, reach.test_file).links:
                 if installer and link.module and not link.files:
                     yield (installer, link.module), IMPORTED
 

@@ -95,13 +95,13 @@ class TimelineReader:
         while wanting:
             runs = (*lineage.line[-depth:], *lineage.later, *lineage.side)
             results |= self._history.results(set().union(*_groups(wanting)), runs)
-            line, oldest = _Runs(lineage.line[-depth:], results), len(lineage.line) - depth
+            line, oldest = _RunOrder(lineage.line[-depth:], results), len(lineage.line) - depth
             for identity in wanting:
                 entries[identity] = line.entries(identity)
             wanting = [each for each in wanting if oldest > 0 and not self._enough(entries[each])]
             depth *= 4
         first_seen = self._first_seen(entries)
-        later, side = _Runs(lineage.later, results), _Runs(lineage.side, results)
+        later, side = _RunOrder(lineage.later, results), _RunOrder(lineage.side, results)
         return {
             each: self._assemble(
                 entries[each],
@@ -157,11 +157,11 @@ class TimelineReader:
 
 def results_of(keys: Sequence[int], runs: Sequence[Run], history: History) -> list[list[RunResult]]:
     """Each test's results, in the order of the runs."""
-    found = _Runs(runs, history.results(keys, runs))
+    found = _RunOrder(runs, history.results(keys, runs))
     return [found.entries(Identity(key)) for key in keys]
 
 
-class _Runs:
+class _RunOrder:
     """Some runs in order, and what a test did in each."""
 
     def __init__(self, runs: Iterable[Run], results: Mapping[int, list[Result]]) -> None:

@@ -1,1 +1,1 @@
-"""The Textual console. It shows what the engine judged, and writes nothing."""
+"""The Textual console. It shows what the engine judged, and writes only a cache."""

@@ -9,7 +9,7 @@ from typing import ClassVar
 from tree_sitter import Node
 
 from whyred_triage.checkout.outline.model import SYNTAX, Kind, Mark, Unit
-from whyred_triage.checkout.outline.reader import IGNORED, Reader, members
+from whyred_triage.checkout.outline.reader import IGNORED, Outliner, members
 from whyred_triage.checkout.outline.syntax import field, line_of, strings_in, text_of
 
 CONDITIONS = ("preproc_if", "preproc_ifdef", "preproc_else", "preproc_elif", "preproc_elifdef")
@@ -23,7 +23,7 @@ TEMPLATE_ARGUMENTS = re.compile(r"<[^<>]*>")
 PIECE = re.compile(r"([A-Za-z_]\w*)|\w+|\S")
 
 
-class CReader(Reader):
+class CReader(Outliner):
     binders: ClassVar[Mapping[str, str]] = dict.fromkeys(
         ("init_declarator", "parameter_declaration"), "declarator"
     )

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from tree_sitter import Node
 
 from whyred_triage.checkout.outline.model import NUMBER, Mark, Unit
-from whyred_triage.checkout.outline.reader import Reader, members
+from whyred_triage.checkout.outline.reader import Outliner, members
 from whyred_triage.checkout.outline.syntax import descendants, field, line_of, strings_in, text_of
 
 CLASSES = ("class_declaration", "interface_declaration", "trait_declaration", "enum_declaration")
@@ -19,7 +19,7 @@ PEST = re.compile(r"(it|test)\(\s*(['\"])(.*?)\2")
 USE = re.compile(r"\Ause\s+(?:(?:function|const)\s+)?")
 
 
-class PhpReader(Reader):
+class PhpReader(Outliner):
     def declare(self, node: Node, owner: Unit, lead: Sequence[Node]) -> None:
         kind, name = node.type, field(node, "name")
         if kind in ("method_declaration", "function_definition"):

@@ -22,7 +22,7 @@ BEFORE_MEMBER = ("<.", "<&.", "<->", "<?->", "<::")
 CALLED = re.compile(r"\b(\w++)\s*+\(")
 
 
-class Reader:
+class Outliner:
     """A language's reader overrides `declare`."""
 
     #: The nodes that bind a local name, and the field that holds it.

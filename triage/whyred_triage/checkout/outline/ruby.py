@@ -9,7 +9,7 @@ from typing import ClassVar
 from tree_sitter import Node
 
 from whyred_triage.checkout.outline.model import Kind, Mark, Unit
-from whyred_triage.checkout.outline.reader import Reader, members
+from whyred_triage.checkout.outline.reader import Outliner, members
 from whyred_triage.checkout.outline.syntax import field, line_of, text_of
 
 #: The calls whose block is a unit, named by their first argument.
@@ -26,7 +26,7 @@ HOOK = re.compile(
 TAG = re.compile(r":?(\w+)(?:$|(?::|\s*=>)\s*+(?!false|nil)\W*(.*))")
 
 
-class RubyReader(Reader):
+class RubyReader(Outliner):
     binders: ClassVar[Mapping[str, str]] = {"assignment": "left"}
 
     def declare(self, node: Node, owner: Unit, lead: Sequence[Node]) -> None:

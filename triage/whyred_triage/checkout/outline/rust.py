@@ -9,7 +9,7 @@ from typing import ClassVar
 from tree_sitter import Node
 
 from whyred_triage.checkout.outline.model import Mark, Unit
-from whyred_triage.checkout.outline.reader import IGNORED, Reader, members
+from whyred_triage.checkout.outline.reader import IGNORED, Outliner, members
 from whyred_triage.checkout.outline.syntax import field, line_of, strings_in, text_of
 
 TYPES = ("struct_item", "enum_item", "union_item")
@@ -18,7 +18,7 @@ VALUES = ("const_item", "static_item", "type_item", "macro_definition")
 LAST_NAME = re.compile(r"(\w+)\s*(?:[<(\]=]|$)")
 
 
-class RustReader(Reader):
+class RustReader(Outliner):
     binders: ClassVar[Mapping[str, str]] = {"let_declaration": "pattern", "parameter": "pattern"}
 
     def declare_all(self, nodes: Sequence[Node], owner: Unit, lead: Sequence[Node] = ()) -> None:

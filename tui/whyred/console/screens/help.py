@@ -61,7 +61,7 @@ class HelpScreen(ConsoleScreen):
         yield from (self._page, self.footer)
 
     def _lay_out(self, width: int) -> list[Text]:
-        self._page.set_titles("Help", "The console only reads: it runs no test, and writes nothing")
+        self._page.set_titles("Help", "The console runs no test, and writes only a cache")
         sections = [*self._keys.items(), *_GLOSSARY.items()]
         if width < _TWO_COLUMNS_FROM:
             return _sections(sections, width)
