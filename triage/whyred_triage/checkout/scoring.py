@@ -29,6 +29,7 @@ PER_WORD = -0.5
 #: Among a few commits every word is rare, so likeness counts in full only against so many others.
 RIVALS = 5
 
+_LOGIC = ("function", "test", "key", "order")
 _COMMON = frozenset(
     "0 1 a an and assert be error expected false False for get got has in is it no None not "
     "null of or received self test the this to true True undefined value where with".split()
@@ -65,6 +66,7 @@ class Scorer:
         change, said = lead.change, _vocabulary_of(lead)
         if not (change and said):
             return points
+        kind = change.unit.kind
         likeness = (
             IN_CHANGE * _rarity(said.change & self._topics, self._commits_by_piece)
             + IN_NAME * _rarity(said.name & self._topics, self._commits_by_piece)
@@ -74,7 +76,7 @@ class Scorer:
         return (
             points
             + REWRITES * bool(change.rewrites and change.old and change.new)
-            + OF_LOGIC * (change.unit.kind in ("function", "test", "key", "order"))
+            + OF_LOGIC * (kind in _LOGIC or (kind == "value" and lead.is_called))
             + IDLE * change.idle
             + OF_TESTS * (not is_product(lead.path))
             + IN_ERROR * _rarity(said.words & self._shown, self._commits_by_word)
