@@ -126,6 +126,18 @@ def test_a_commit_that_is_not_tied_joins_nothing(fresh):
     assert [(each.commit, each.tie) for each in suspects] == [(commit, "")] * 2
 
 
+def test_a_defect_with_no_tie_joins_its_first_suspects_problem_as_a_guess(fresh):
+    hidden = "from app import route, stock\n\n\ndef test_mail():\n    assert eval(WHAT)\n"
+    fresh.commit("Look it up", {"tests/test_mail.py": hidden})
+    fresh.nights()
+    commit = fresh.change("stock")
+    fresh.change("route")
+    fresh.night(stock=raised("KeyError: 1", "stock"), mail=wrong(name="mail"))
+    [problem] = fresh.triage().problems
+    assert [bool(each.suspects[0].tie) for each in problem.failures] == [True, False]
+    assert problem.joined_by == f"one suspect commit, {commit[:7]} (a guess)"
+
+
 def checked(words, file="checks"):
     return f"tests/{file}.py:4: in near\n    assert is_near\nE   AssertionError: {words}"
 

@@ -45,17 +45,20 @@ def find_causes(
     named |= _cascades(list(verdicts), named)
     # A test with no tie, too new to judge or quarantined still belongs with those it fails like.
     by_error = {each.diagnosis.cause: cause for each, cause in named.items() if _specific(each)}
+    by_key = {cause.key: cause for cause in named.values()}
     alike = defaultdict(list)
     for each, verdict in verdicts.items():
         if each in named:
             continue
+        blamed = suspects[each][0].commit if verdict == "defect" and suspects[each] else ""
         may_join = (verdict in _UNEXPLAINED or each.diagnosis.outage) and _specific(each)
         if may_join and each.diagnosis.cause in by_error:
             named[each] = by_error[each.diagnosis.cause]
         elif lanes[each] == "can-wait":
             named[each] = _error_as_cause(each)  # its own record explains it, so no guess does
+        elif (tied := by_key.get(f"commit {blamed}")) and _reaches(each, blamed):
+            named[each] = replace(tied, guessed=True)
         else:
-            blamed = suspects[each][0].commit if verdict == "defect" and suspects[each] else ""
             alike[verdict, lanes[each], each.record.first_red.run, blamed].append(each)
     return named | _guess(list(alike.values()))
 
@@ -93,6 +96,10 @@ def _cascades(
             cause = by_test.get(first.key, own)
             found[each] = replace(cause, guessed=cascade.guessed, began_with=first.key)
     return found
+
+
+def _reaches(failure: Evidence, commit: str) -> bool:
+    return any(each.commit == commit for each in failure.strong_suspects)
 
 
 def _specific(failure: Evidence) -> bool:
