@@ -53,25 +53,26 @@ class Runner(Struct, frozen=True):
     settings: str = ""
     #: A file around the test, and what then stands for the command's first word.
     launchers: Mapping[str, str] = {}
-    #: Whether that command fails when it finds no such test. Only then is exit 0 a pass.
-    fails_on_no_match: bool = False
     #: Further names that get this command, but do not settle the language.
     aliases: str = ""
+    #: The word or two by which it is known in a command.
+    program: str = ""
     #: The flags that select tests by name, and the first one's value for some names.
-    #: With these the collector knows the runner in a command, by its first name.
     name_flags: str = ""
     selection: Callable[[set[str]], str] = _any_title
     #: Other flags that pick tests.
     filters: str = ""
-    #: These make it write a report. The last ends in `=` and the path, with {} for its stem.
+    #: These make it write a report, at {} or else on stdout. `NAME=value` is a variable.
     report_flags: str = ""
+    #: The suffix of that report.
+    report_type: str = "xml"
+    #: What runs the whole suite, and what makes it run one file after another.
+    whole_suite: str = ""
+    in_turn: str = ""
+    #: Patterns for its own settings files. It is started in the folder of the nearest.
+    home: str = ""
     #: The exit codes that mean more than failed tests.
     exits: Mapping[int, str] = {}
-
-    def report_at(self, stem: Path) -> tuple[list[str], str]:
-        """The flags that ask for a report, and the path that it will have."""
-        flags = [flag.format(stem) for flag in self.report_flags.split()]
-        return flags, flags[-1].partition("=")[2]
 
 
 UNKNOWN = Runner()
@@ -79,12 +80,12 @@ PYTEST = Runner(
     "pytest unittest",
     "py",
     "pytest {node}",
-    fails_on_no_match=True,
     aliases="python",
+    program="pytest",
     name_flags="-k",
     selection=_any_function,
     filters="--lf --last-failed",
-    report_flags="--junitxml={}.xml",
+    report_flags="--junitxml={}",
     exits={
         2: "pytest stopped before the end of the suite",
         3: "pytest had an internal error",
@@ -99,27 +100,48 @@ RUNNERS = (
         "jest",
         "js",
         "npx jest {file_pattern} [--testNamePattern={title}]",
+        program="jest",
         name_flags="--testNamePattern -t",
-        report_flags="--json --outputFile={}.json",
+        report_flags="--json --outputFile={}",
+        report_type="json",
+        in_turn="--runInBand",
+        home="jest.config.*",
     ),
     Runner(
         "vitest",
         "js",
         "npx vitest run {file} [--testNamePattern={title}]",
+        program="vitest",
         name_flags="--testNamePattern -t",
-        report_flags="--reporter=junit --outputFile={}.xml",
+        report_flags="--reporter=junit --outputFile={}",
+        in_turn="--no-file-parallelism",
+        home="vitest.config.* vite.config.*",
     ),
-    Runner("mocha", "js", "npx mocha {file} [--grep={title}]", name_flags="--grep -g"),
+    Runner(
+        "mocha", "js", "npx mocha {file} [--grep={title}]", program="mocha", name_flags="--grep -g"
+    ),
     Runner(
         "playwright",
         "js",
         "npx playwright test {file_pattern} --grep={projects}[{title}]",
-        fails_on_no_match=True,
+        program="playwright test",
         name_flags="--grep -g",
+        report_flags="--reporter=json PLAYWRIGHT_JSON_OUTPUT_NAME={}",
+        report_type="json",
+        in_turn="--workers=1",
+        home="playwright.config.*",
     ),
     Runner("cypress jasmine node", "js"),
     Runner(
-        "go gotestsum", "go", "go test -count=1 {race} [-run {steps}] {package}", filters="-run"
+        "go gotestsum",
+        "go",
+        "go test -count=1 {race} [-run {steps}] {package}",
+        program="go test",
+        filters="-run",
+        report_flags="-json",
+        whole_suite="-count=1 ./...",
+        in_turn="-p=1",
+        home="go.mod",
     ),
     Runner(
         "rspec",
@@ -149,7 +171,8 @@ RUNNERS = (
         "phpunit --configuration={nested} [--filter={php_method}] {file}",
         settings="phpunit.xml phpunit.xml.dist phpunit.dist.xml",
         launchers={"composer.json": "{folder}/vendor/bin/phpunit"},
-        report_flags="--log-junit={}.xml",
+        program="phpunit",
+        report_flags="--log-junit={}",
     ),
     Runner(
         "ctest gtest",
@@ -175,7 +198,6 @@ RUNNERS = (
         "gradle test --tests={classname}.{method} --project-dir={nested_folder}",
         builds="build.gradle build.gradle.kts settings.gradle settings.gradle.kts",
         launchers={"gradlew": "{folder}/gradlew"},
-        fails_on_no_match=True,
         filters="--tests",
     ),
     Runner(
@@ -187,8 +209,7 @@ RUNNERS = (
     ),
 )
 BY_NAME = {name: each for each in RUNNERS for name in f"{each.names} {each.aliases}".split()}
-BY_PROGRAM = {each.names.split()[0]: each for each in RUNNERS if each.name_flags}
-_WRAPPERS = {file: each.rerun.split()[0] for each in RUNNERS for file in each.launchers}
+BY_PROGRAM = {each.program: each for each in RUNNERS if each.program}
 #: These pick tests wherever they stand, as after `npm test --`. A short name flag may be docker's.
 _SELECTING = {flag for each in RUNNERS for flag in each.filters.split()} | {
     flag for each in RUNNERS for flag in each.name_flags.split() if flag.startswith("--")
@@ -200,32 +221,37 @@ def find_runner(command: Sequence[str]) -> tuple[Runner, int]:
     for position, word in enumerate(command):
         is_package = position and command[position - 1] in ("--with", "--from", "--package")
         program = _PROGRAM_ENDING.sub("", PureWindowsPath(word).name).replace("py.test", "pytest")
-        if not is_package and program in BY_PROGRAM:
-            return BY_PROGRAM[program], position + 1
+        for words in ([program], [program, *command[position + 1 : position + 2]]):
+            if not is_package and (runner := BY_PROGRAM.get(" ".join(words))):
+                return runner, position + len(words)
     return UNKNOWN, len(command)
 
 
-def runner_of_rerun(words: Sequence[str]) -> Runner:
-    """The runner from whose `rerun` a command was made."""
-    starts = [(each, re.split(r" \S*[{\[]", each.rerun)[0]) for each in RUNNERS if each.rerun]
-    for position, word in enumerate(words):  # a launcher may come first
-        program = word.rpartition("/")[2]
-        command = " ".join([_WRAPPERS.get(program, program), *words[position + 1 :], ""])
-        if found := [each for each, start in starts if command.startswith(f"{start} ")]:
-            return found[0]
-    return UNKNOWN
-
-
 def ask_for_report(
-    command: Sequence[str], environ: dict[str, str], stem: Path
-) -> tuple[list[str], dict[str, str]]:
-    """The command and variables that make pytest write a report, even from inside `make test`."""
-    # As one word: pytest would take a separate path into its rootdir, which changes test ids.
-    flags, _ = PYTEST.report_at(stem)
-    if find_runner(command)[0] is PYTEST:
-        return _with_options(command, *flags), environ
+    command: Sequence[str], environ: Mapping[str, str], stem: Path
+) -> tuple[list[str], dict[str, str], Path | None]:
+    """The command and variables that bring a report, and where: None is the command's output.
+
+    A command that names no such runner may still start pytest, as `make test` does.
+    """
+    runner, variables = find_runner(command)[0], dict(environ)
+    asked = runner if runner.report_flags else PYTEST
+    report, flags = stem.with_suffix(f".{asked.report_type}"), []
+    # Each as one word: pytest would take a separate path into its rootdir, which changes test ids.
+    for word in (flag.format(report) for flag in asked.report_flags.split()):
+        name, _, value = word.partition("=")
+        if name.isidentifier():
+            variables[name] = value
+        else:
+            flags.append(word)
+    if asked is runner:
+        return (
+            with_options(command, *flags),
+            variables,
+            report if "{}" in asked.report_flags else None,
+        )
     options = f"{environ.get('PYTEST_ADDOPTS', '')} {shlex.join(flags)}".strip()
-    return list(command), environ | {"PYTEST_ADDOPTS": options}
+    return list(command), variables | {"PYTEST_ADDOPTS": options}, report
 
 
 def selects_tests(command: Sequence[str]) -> bool:
@@ -253,10 +279,10 @@ def narrow(command: Sequence[str], tests: Collection[TestId]) -> list[str] | Non
         return None
     selection = runner.selection({test.name for test in tests})
     options = [f"{flags[0]}={selection}"] if flags[0].startswith("--") else [flags[0], selection]
-    return _with_options(command, *options) if 0 < len(selection) <= _LONGEST_SELECTION else None
+    return with_options(command, *options) if 0 < len(selection) <= _LONGEST_SELECTION else None
 
 
-def _with_options(command: Sequence[str], *options: str) -> list[str]:
+def with_options(command: Sequence[str], *options: str) -> list[str]:
     """Options go last, where they win, but before a `--` that ends the runner's options."""
     _, start = find_runner(command)
     end = command.index("--", start) if "--" in command[start:] else len(command)

@@ -13,8 +13,8 @@ from whyred_store.runners import (
     RUNNERS,
     UNKNOWN,
     Runner,
+    find_runner,
     literal,
-    runner_of_rerun,
     title_pattern,
 )
 from whyred_triage.languages import language_of
@@ -117,11 +117,11 @@ def node_id(case: Case, file: str) -> str:
     return "::".join([file, *classes, case.name])
 
 
-def bisect(red: str, green: str, rerun: list[str]) -> str:
-    start = shlex.join(["git", "bisect", "start", _operand(red[:12]), _operand(green[:12])])
-    # Other runners exit 0 where the test is missing, and git would call that commit good.
-    can_judge = runner_of_rerun(rerun).fails_on_no_match
-    return f"{start} && git bisect run {shlex.join(rerun)}" if can_judge else start
+def prove(inputs: Sequence[str], test: str, rerun: list[str]) -> str:
+    """`inputs` are the words that lead to the run. A runner with no report is spelled out."""
+    is_unaided = find_runner(rerun)[0].report_flags
+    command = [] if is_unaided else ["--", *(rerun or ["COMMAND"])]
+    return shlex.join(["whyred", "prove", *inputs, "--test", test, *command])
 
 
 def collect(rerun: list[str], runs: int) -> str:

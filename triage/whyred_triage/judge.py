@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 import shlex
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 from msgspec import structs
 
+from whyred_store.events import Logged
 from whyred_store.history import History
-from whyred_store.log.schema import FailureRow
+from whyred_store.log.schema import Event, FailureRow
 from whyred_store.runs import Run
 from whyred_triage.advice import Adviser, refusal
 from whyred_triage.checkout.checkout import Checkout
-from whyred_triage.commands import rerun_words
+from whyred_triage.commands import prove, rerun_words
 from whyred_triage.evidence.former_ids import is_whole_file
 from whyred_triage.evidence.gather import Gatherer
 from whyred_triage.evidence.model import Evidence
+from whyred_triage.evidence.proved import Proofs
 from whyred_triage.judgement import (
     LANES,
     Judgement,
@@ -31,6 +33,7 @@ from whyred_triage.judgement import (
 from whyred_triage.lineage import Lineage, default_branch, is_ahead, is_local, trace_lineage
 from whyred_triage.places import Places
 from whyred_triage.problems import find_causes, form_problems
+from whyred_triage.proofs import Proof, read_proofs
 from whyred_triage.rules import apply_rules
 from whyred_triage.rules.confidence import rate_confidence
 from whyred_triage.rules.lanes import choose_kind, route, too_flaky_to_file
@@ -53,6 +56,8 @@ class Judge:
     on_step: Callable[[str], None]
     #: Told what failed in a run, before the slow search for suspects.
     on_failures: Callable[[Run, list[FailureRow]], None] = lambda run, cases: None
+    #: The words with which another command would read the same reports, checkout and store.
+    inputs: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         merges = (run for run in self.history.runs if run.head != run.commit)
@@ -69,21 +74,36 @@ class Judge:
     def _gatherer(self) -> Gatherer:
         return Gatherer(self.history, self.checkout, self.settings)
 
+    @cached_property
+    def events(self) -> list[Event]:
+        return self.history.events()
+
+    @cached_property
+    def proofs(self) -> list[Logged[Proof]]:
+        return read_proofs(self.events, self.history.snapshot.warnings)
+
     def lineage(self, run: Run, *, hindsight: bool) -> Lineage:
         return trace_lineage(run, self.history.runs, self.default_branch, hindsight=hindsight)
 
-    def judge(self, run: Run, *, hindsight: bool) -> Triage:
-        """With `hindsight`, later re-runs of the run's commit count."""
+    def judge(self, run: Run, *, hindsight: bool, all_proofs: bool = False) -> Triage:
+        """With `hindsight`, later re-runs of the run's commit count, and so do later proofs."""
         self.on_step(f"Judging run {run.label}")
         lineage = self.lineage(run, hindsight=hindsight)
         cases = self.history.failures(run)
         failed = {case.key: case for case in cases if case.outcome == "failed"}
         self.on_failures(run, list(failed.values()))
-        evidence = self._gatherer.gather(lineage, list(failed.values())) if failed else []
+        evidence = []
+        if failed:
+            known = (p for at, p in self.proofs if hindsight or all_proofs or at <= run.started_at)
+            evidence = self._gatherer.gather(lineage, list(failed.values()), Proofs(known))
+        names = Counter(case.name for case in failed.values())
         outcomes = {each: apply_rules(each) for each in evidence}
         suspects = {each: each.suspects for each in evidence}
         causes = find_causes({each: verdict for each, (verdict, _) in outcomes.items()}, suspects)
-        judgements = [self._judgement(each, *outcomes[each], causes[each].id) for each in evidence]
+        judgements = [
+            self._judgement(each, *outcomes[each], causes[each].id, names[each.case.name] > 1)
+            for each in evidence
+        ]
         problems = form_problems(_follow_subtests(judgements), causes.values())
         return Triage(
             run=run,
@@ -99,6 +119,7 @@ class Judge:
         verdict: Verdict,
         rules: tuple[RuleResult, ...],
         problem: str,
+        has_namesake: bool,
     ) -> Judgement:
         case, diagnosis, reach = evidence.case, evidence.diagnosis, evidence.reach
         record, checkout = evidence.record, self.checkout
@@ -119,7 +140,8 @@ class Judge:
         kind = choose_kind(evidence, verdict, stale=rename is not None)
         confidence, doubts = rate_confidence(evidence, verdict)
         routing = route(evidence, verdict)
-        advice = Adviser(evidence, routing, culprit, owners, rename, rerun).advise(verdict)
+        prove = self._prove_command(evidence, str(case.test) if has_namesake else case.name, rerun)
+        advice = Adviser(evidence, routing, culprit, owners, rename, rerun, prove).advise(verdict)
         return Judgement(
             test=str(case.test),
             verdict=verdict,
@@ -142,6 +164,7 @@ class Judge:
                 MovedPackage(each.field, each.old, each.new)
                 for each in evidence.surroundings.packages or ()
             ),
+            proof=evidence.proof,
             make_sparkline=partial(sparkline, evidence),
             case=case,
             diagnosis=diagnosis,
@@ -155,6 +178,19 @@ class Judge:
             brief_next=advice.brief_next,
             rerun=shlex.join(rerun),
         )
+
+    def _prove_command(self, evidence: Evidence, test: str, rerun: list[str]) -> str:
+        red, run = evidence.record.first_red.run, evidence.record.timeline.now.run
+        if not red.commit or red.tree or self.checkout.problem:
+            return ""
+        named = () if run is self._newest else ("--run", run.label)
+        return prove((*self.inputs, *named), test, rerun)
+
+    @cached_property
+    def _newest(self) -> Run | None:
+        """The run that a command judges unasked, where that is beyond doubt."""
+        run = next((each for each in reversed(self.history.runs) if each.coverage == "full"), None)
+        return run if run and run.branch in ("", self.default_branch) else None
 
     def _note_later_commit(self, problem: Problem, run: Run) -> Problem:
         if problem.verdict != "defect" or not problem.lead.culprit or not run.commit:

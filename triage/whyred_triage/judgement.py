@@ -14,6 +14,7 @@ from whyred_store.records import Outcome
 from whyred_store.runs import Run
 from whyred_triage.checkout.model import Rename, Suspect
 from whyred_triage.diagnosis.model import Diagnosis
+from whyred_triage.proofs import Proof
 from whyred_triage.settings import Mode, Pattern
 
 T = TypeVar("T")
@@ -176,6 +177,8 @@ class Judgement:
     rename: Rename | None
     #: Those that moved between last green and first red, the ones in its trace or imports first.
     packages: tuple[MovedPackage, ...] = ()
+    #: What `prove` found of it, or of another test of its problem.
+    proof: Proof | None = None
     #: These only word evidence that is already gathered, and most are never asked for.
     make_signals: Callable[[], tuple[Signal, ...]] = field(repr=False)
     make_sparkline: Callable[[], Sparkline] = field(repr=False)

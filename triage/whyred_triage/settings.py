@@ -38,6 +38,14 @@ class ModeRule(Struct, frozen=True, forbid_unknown_fields=True):
     pattern: Pattern | None = None
 
 
+class Proving(Struct, frozen=True, forbid_unknown_fields=True):
+    """What `prove` runs where its flags do not say."""
+
+    command: str = ""
+    setup: str = ""
+    report: str = ""
+
+
 class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """What a team may tune. `docs/settings.md` explains each."""
 
@@ -59,6 +67,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     masks: tuple[str, ...] = ()
     modes: tuple[ModeRule, ...] = ()
     handoff: dict[Route, Annotated[str, Meta(min_length=1)]] = {}
+    prove: Proving = Proving()
 
 
 def load_settings(folder: Path) -> Settings | None:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from msgspec import structs
 
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from whyred_triage.flaky import FlakyTest
     from whyred_triage.flaky.proposal import Proposal
     from whyred_triage.judge import Judge
+    from whyred_triage.prove.prover import Prover
 
 StrPath = str | os.PathLike[str]
 HOW_TO_START = (
@@ -47,6 +48,8 @@ class ReadOptions:
     supplements: Sequence[SupplementFile] = ()
     environ: Mapping[str, str] = field(default_factory=dict)
     parallel: bool = False
+    #: The flags that stated all this.
+    flags: Sequence[str] = ()
     #: Told each step by name.
     on_step: Callable[[str], None] = lambda step: None
 
@@ -72,6 +75,9 @@ class Workspace:
         #: For the console; not part of the Python API. Set it before the first judgement.
         self.on_failures: Callable[[Run, list[FailureRow]], None] = lambda run, cases: None
         given = [Path(path) for path in ([paths] if isinstance(paths, str) else paths)]
+        places = (("--repo", repo), ("--store", store))
+        named = (word for flag, path in places if path for word in (flag, os.fspath(path)))
+        self._inputs = (*map(str, given), *named, *self._options.flags)
         plan = self._plan(given) if given else None
         self._options.on_step("Opening the history")
         self.history = History(self.places.store, *(plan.stores if plan else ()))
@@ -162,6 +168,12 @@ class Workspace:
 
         return Findings(self._judge)
 
+    def prover(self, **how: Any) -> Prover:
+        """For `whyred prove`; not part of the Python API."""
+        from whyred_triage.prove.prover import Prover
+
+        return Prover(judge=self._judge, **how)
+
     def judge(self, run: Run, *, hindsight: bool) -> Triage:
         """With `hindsight`, later re-runs of the run's commit count."""
         from whyred_triage.gate import judge_run
@@ -199,7 +211,7 @@ class Workspace:
         from whyred_triage.judge import Judge
 
         hooks = self._options.on_step, self.on_failures
-        return Judge(self.history, self.checkout, self.places, self.settings, *hooks)
+        return Judge(self.history, self.checkout, self.places, self.settings, *hooks, self._inputs)
 
     def _plan(self, paths: list[Path]) -> Plan:
         from whyred_store.ingest import plan

@@ -20,6 +20,7 @@ _MODULES = {
     "open": "open_console",
     "demo": "demo",
     "classify": "classify",
+    "prove": "prove",
     "runs": "runs",
     "flaky": "flaky",
     "import": "import_reports",

@@ -103,6 +103,11 @@ class Inputs:
                 return commit
         raise WhyredError(f"--commit {name} is no commit of {places.root}. Give its SHA.")
 
+    def _flags(self) -> list[str]:
+        flags = {f"--{flag}": self.stated.get(name) for flag, (name, _, _) in _FACTS.items()}
+        flags["--group"] = None if self.group == "auto" else self.group
+        return [str(word) for pair in flags.items() if pair[1] is not None for word in pair]
+
     def open(self, on_step: Callable[[str], None] = lambda step: None) -> Workspace:
         from whyred_triage.workspace import ReadOptions, Workspace
 
@@ -112,6 +117,7 @@ class Inputs:
             supplements=self.supplements(),
             environ=os.environ,
             parallel=True,
+            flags=self._flags(),
             on_step=on_step,
         )
         return Workspace(self.paths, repo=self.repo, store=self.store, _options=options)

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from whyred.output import columns
 from whyred_triage.judgement import LANE_TITLES, LANES, VERDICT_WORDS, Judgement, Problem, Triage
+from whyred_triage.proofs import Proof, statement
 from whyred_triage.render.headline import headline, run_line, still_red
+from whyred_triage.render.proof import effort, named, results, role
 from whyred_triage.wording import count, short, some
 
 _MOST_TESTS = 8
@@ -26,7 +28,7 @@ def run_table(triage: Triage) -> str:
         lines += [
             "",
             refused.refusal,
-            *(f"  {step}" for step in refused.next_steps if "whyred " in step.command),
+            *(f"  {step}" for step in refused.next_steps if _gets_history(step.command)),
         ]
     return "\n".join(lines)
 
@@ -52,6 +54,21 @@ def verdict_table(judgement: Judgement) -> str:
     return columns(("Test", judgement.test), rows)
 
 
+def proof_table(proof: Proof) -> str:
+    rows = [("Why", statement(proof)), *named(proof)]
+    if proof.remedy or proof.command:
+        rows.append(("Next", f"{proof.remedy or 'To see it fail:'} {proof.command}".strip()))
+    tried = [(short(t.commit), results(t), role(t, proof), t.subject) for t in proof.trials]
+    trials = columns(tried[0], tried[1:]).splitlines() if tried else []
+    return "\n".join(
+        [
+            f"{proof.conclusion.upper()}  {proof.test}  ({effort(proof)})",
+            *(f"  {label:<7}  {text}" for label, text in rows),
+            *(f"  {'' if at else 'Trials':<7}  {line}" for at, line in enumerate(trials)),
+        ]
+    )
+
+
 def _problem(number: int, problem: Problem, triage: Triage) -> list[str]:
     lead, size = problem.lead, len(problem.failures)
     word = VERDICT_WORDS[problem.verdict]
@@ -66,3 +83,7 @@ def _problem(number: int, problem: Problem, triage: Triage) -> list[str]:
         f"     Next     {lead.next_steps[0]}",
         *(f"     {'' if at else 'Tests':<7}  {name}" for at, name in enumerate(names)),
     ]
+
+
+def _gets_history(command: str) -> bool:
+    return command.startswith(("whyred import", "whyred pull"))

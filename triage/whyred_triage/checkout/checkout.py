@@ -14,7 +14,7 @@ from pathlib import Path
 from whyred_store.git import PLAIN_DIFF, USUAL_DEFAULT_BRANCHES, Git, GitError, display
 from whyred_store.records import Case, TestId
 from whyred_store.text import clean, redact
-from whyred_triage.checkout.commits import Commits, Stretch
+from whyred_triage.checkout.commits import Commit, Commits, Stretch
 from whyred_triage.checkout.edits import Differ, Edits
 from whyred_triage.checkout.files import Contents, Files
 from whyred_triage.checkout.graph import Project
@@ -100,6 +100,22 @@ class Checkout:
             return not self._git.run("rev_list", "-1", self.resolve(commit), *later, "--")
         return False
 
+    def commit(self, sha: str) -> Commit | None:
+        return self._commits.commit(sha) if self._commits and sha else None
+
+    def stretch(self, base: str, tip: str) -> Stretch:
+        """The commits after one full SHA, up to another."""
+        return self._commits.between(base, tip) if self._commits else Stretch()
+
+    def fork_point(self, one: str, other: str) -> str:
+        ends = self.resolve(one), self.resolve(other)
+        return self._git.ask("merge_base", *ends) if self._git and all(ends) else ""
+
+    def first_parents(self, sha: str, most: int) -> list[str]:
+        """The branch's own commits before this one, the newest first."""
+        options = ("--first-parent", "--skip=1", f"--max-count={most}", "--end-of-options")
+        return self._git.ask("rev_list", *options, sha, "--").split() if self._git else []
+
     def made_at(self, commit: str) -> datetime | None:
         if not (self._commits and self.has(commit)):
             return None
@@ -153,7 +169,7 @@ class Checkout:
         """What the commits after `green`, up to `red`, did to the reach."""
         if green and green == red:
             return Changes()
-        if unknown := self._why_unknown(green, red):
+        if unknown := self.why_unknown(green, red):
             return Changes(unknown=unknown)
         return self._rank(reach, self.resolve(green), self.resolve(red))
 
@@ -266,14 +282,14 @@ class Checkout:
         return rank(reach, self._at(reach.commit).usage(reach.test_file), self._edits(base, tip))
 
     def _read_edits(self, base: str, tip: str) -> Edits:
-        return Edits(self._commits.between(base, tip) if self._commits else Stretch(), self._differ)
+        return Edits(self.stretch(base, tip), self._differ)
 
     def _read_removals(self, earlier: str, later: str) -> Removals:
         assert self._git
         return Removals(self._at(earlier).project, self._at(later).tree, self._git)
 
     def _read_renames(self, sha: str) -> Renames | None:
-        commit = self._commits.commit(sha) if self._commits and sha else None
+        commit = self.commit(sha)
         if not (commit and self._git):
             return None
         return Renames(commit, self._at(sha).tree, self._differ, self._git)
@@ -283,7 +299,8 @@ class Checkout:
         days = max(30, 2 * self._settings.history_days)
         return former_paths(self._edits(*self._last_days(tip, days)).stretch, path) if path else []
 
-    def _why_unknown(self, *commits: str) -> str:
+    def why_unknown(self, *commits: str) -> str:
+        """What keeps git from reading these commits, and the remedy."""
         if not self._commits:
             return self.problem
         if not all(commits):

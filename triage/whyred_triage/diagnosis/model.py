@@ -65,3 +65,15 @@ class Diagnosis(Struct, frozen=True, kw_only=True):
     runner: str = ""
     #: A browser test's trace.zip. Read only for the run being judged, so in no digest.
     recording: Recording | None = None
+
+    def is_like(self, other: Diagnosis) -> bool:
+        """Whether both are one failure of a test, perhaps as two reporters or Pythons print it."""
+        if self.signature == other.signature or self.cause == other.cause:
+            return True
+        places = [
+            (frame.path.rpartition("/")[2], "".join(frame.source.split()))
+            for each in (self, other)
+            for frame in [frame for frame in each.frames if not frame.library][-1:]
+        ]
+        agree = all(len(set(spellings) - {""}) <= 1 for spellings in zip(*places, strict=True))
+        return agree and not self.generic and self.headline == other.headline

@@ -26,6 +26,7 @@ from whyred_triage.evidence.former_ids import find_former_ids, is_whole_file
 from whyred_triage.evidence.machine import Machines
 from whyred_triage.evidence.model import Evidence, FailedTest
 from whyred_triage.evidence.packages import Stock, StockReader
+from whyred_triage.evidence.proved import Proofs, after_proof
 from whyred_triage.evidence.proximity import between, measure_proximity
 from whyred_triage.evidence.record import read_record
 from whyred_triage.evidence.timeline import (
@@ -57,7 +58,9 @@ class Gatherer:
         self._coverage = CoverageReader(history, checkout)
         self._stocks = StockReader(history, checkout)
 
-    def gather(self, lineage: Lineage, cases: Sequence[FailureRow]) -> list[Evidence]:
+    def gather(
+        self, lineage: Lineage, cases: Sequence[FailureRow], proofs: Proofs
+    ) -> list[Evidence]:
         self._shared_machines.clear()
         reader = TimelineReader(self._history, lineage, self._settings)
         # DuckDB reads the history on another core, while the logs and the code are read here.
@@ -69,9 +72,16 @@ class Gatherer:
         alone = with_suspects(list(map(self._evidence, failures, timelines)))
         is_asked = any(each.has_only_passed_before for each in alone)
         past = self._first_failures(lineage) if is_asked else FirstFailures()
-        alone = [replace(each, first_failures=past) for each in alone]
+        alone = [self._with_proof(replace(each, first_failures=past), proofs) for each in alone]
         others = CoFailures(alone, self._diagnoses, partial(self._earlier_timeout, lineage))
         return [replace(each, company=others.around(each)) for each in alone]
+
+    def _with_proof(self, failure: Evidence, proofs: Proofs) -> Evidence:
+        if not (proof := proofs.of(failure.case.key, failure.record)):
+            return failure
+        owners = partial(self._checkout.owners, failure.record.timeline.now.run.commit)
+        suspects = after_proof(failure.suspects, proof, failure.case.key, owners)
+        return replace(failure, proof=proof, suspects=suspects)
 
     def _first_failures(self, lineage: Lineage) -> FirstFailures:
         runs = lineage.line[-_WINDOWS_OF_FIRST_FAILURES * self._settings.window_runs :]

@@ -14,6 +14,7 @@ from whyred_triage.evidence.environment import Shift, Surroundings
 from whyred_triage.evidence.first_failures import FirstFailures
 from whyred_triage.evidence.proximity import Proximity, live
 from whyred_triage.evidence.record import Record
+from whyred_triage.proofs import Conclusion, Proof
 from whyred_triage.settings import Settings
 
 #: In runs.
@@ -87,6 +88,14 @@ class Evidence(FailedTest, frozen=True, eq=False, kw_only=True):
     first_failures: FirstFailures = FirstFailures()
     #: Those of `changes`, once the rest of the run has had its say. Likeliest first.
     suspects: tuple[Suspect, ...] = ()
+    #: Its own, or that of another test of its problem.
+    proof: Proof | None = None
+
+    @property
+    def proved(self) -> Conclusion | None:
+        """What trials of this very test concluded."""
+        proof = self.proof
+        return proof.conclusion if proof and proof.streak.test == self.case.key else None
 
     @property
     def culprit(self) -> Suspect | None:
@@ -133,7 +142,8 @@ class Evidence(FailedTest, frozen=True, eq=False, kw_only=True):
 
     @property
     def repeated(self) -> bool:
-        return self.record.repeats > 1
+        proof = self.proof
+        return self.record.repeats > 1 or bool(proof and (proof.reproduced or proof.culprit))
 
     @property
     def failed_again_after_change(self) -> bool:

@@ -121,15 +121,15 @@ def read_record(
         ran_out_of_time=today.ran_out_of_time,
         settings=settings,
     ).find(before, timeline.side)
+    # A re-run on another machine may print the same failure with other frames.
+    failed_again = (diagnoses.get(entry.place) for entry in timeline.later if entry.failed)
     latest = before[-settings.flakiness_runs :]
     return Record(
         timeline=timeline,
         machines=machines,
         first_red=next((e for e in timeline.streak if _alike(e, today, diagnoses)), now),
-        repeats=sum(
-            entry.failed and (entry is now or _alike(entry, today, diagnoses))
-            for entry in (*timeline.streak, *timeline.later)
-        ),
+        repeats=sum(e is now or _alike(e, today, diagnoses) for e in timeline.streak)
+        + sum(each is not None and each.is_like(today) for each in failed_again),
         strict_flips=flipped_code(everything, strict),
         recoveries=recoveries(now),
         passes_here=sum(strict(now, entry) for entry in same_code),

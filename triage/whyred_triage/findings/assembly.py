@@ -68,6 +68,7 @@ def _finding(trail: Trail, cluster: str, recoveries: Recoveries) -> Finding:
         returned_from=trail.returned_from.id if trail.returned_from else "",
         suspect=blamed.suspect if blamed else trail.suspect,
         suspect_subject=blamed.suspect_subject if blamed else "",
+        proof=next((each.trials for _, each in reversed(trail.sightings) if each.trials), ""),
         owners=lead.owners,
         file=lead.file,
         line=lead.line,

@@ -14,7 +14,8 @@ from whyred_store import events
 from whyred_store.errors import WhyredError
 from whyred_store.log.schema import Event
 from whyred_store.records import TestId
-from whyred_triage.findings.model import Decision, Finding, Result
+from whyred_triage.findings.model import Decision, Finding
+from whyred_triage.prove.reading import Result
 
 
 class Anchor(Struct, frozen=True, kw_only=True):

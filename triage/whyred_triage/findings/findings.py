@@ -40,7 +40,7 @@ class Findings:
         self._failures = lru_cache(4)(judge.history.failures)
         #: Events that could not be read.
         self.warnings: list[str] = []
-        self._entries = events.decode(judge.history.events(), self.warnings)
+        self._entries = events.decode(judge.events, self.warnings)
 
     def __iter__(self) -> Iterator[Finding]:
         return iter(self.select())
@@ -116,12 +116,13 @@ class Findings:
     ) -> model.Verification:
         """Run its test on what is checked out, and store the result."""
         from whyred_store.importing import append
-        from whyred_triage.findings.verifying import for_history, read_result, run_test
+        from whyred_triage.findings.verifying import for_history, result_of, run_test
+        from whyred_triage.prove.recipe import Wishes
 
         finding, by = self.get(finding_id), self._who(by)
-        collected = run_test(finding, self._judge, command, reports, timeout, tell)
-        then, settings = self._lead_case(finding), self._judge.settings
-        result, detail = read_result(finding, then, collected, settings)
+        then, wishes = self._lead_case(finding), Wishes(tuple(command), tuple(reports))
+        collected = run_test(finding, then, self._judge, wishes, timeout, tell)
+        result, detail = result_of(finding, then, collected.batch, self._judge.settings)
         if result == "not_run":
             for line in collected.tail:
                 tell(f"  {line}")

@@ -10,12 +10,12 @@ from typing import Literal
 from whyred_store.records import TestId
 from whyred_store.runs import Run
 from whyred_triage.judgement import Step
+from whyred_triage.prove.reading import Result
 
 Severity = Literal["critical", "high", "medium", "low", "info"]
 Decision = Literal["fixed", "false_positive", "wontfix"]
 #: Nobody sets `withdrawn`: it is an open finding whose tests flipped or recovered with no change.
 Status = Literal["open", "fixed", "false_positive", "wontfix", "withdrawn"]
-Result = Literal["reproduced", "failed_differently", "passed", "not_run"]
 
 SEVERITIES: tuple[Severity, ...] = ("critical", "high", "medium", "low", "info")
 DECISIONS: tuple[Decision, ...] = ("fixed", "false_positive", "wontfix")
@@ -92,6 +92,8 @@ class Finding:
     #: The likeliest commit, and its subject.
     suspect: str
     suspect_subject: str
+    #: What `prove` showed, in a sentence; empty if it was not run.
+    proof: str
     owners: tuple[str, ...]
     #: Where the error arose in the repository; empty and None if not known.
     file: str

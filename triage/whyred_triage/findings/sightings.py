@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
 from functools import partial
@@ -18,6 +19,7 @@ from whyred_triage.findings.model import Aside
 from whyred_triage.findings.severity import Rating, rate
 from whyred_triage.judge import Judge
 from whyred_triage.judgement import Judgement, Triage
+from whyred_triage.proofs import statement
 
 
 class Sighting(Struct, frozen=True, gc=False, array_like=True, kw_only=True):
@@ -47,6 +49,8 @@ class Sighting(Struct, frozen=True, gc=False, array_like=True, kw_only=True):
     repeated: bool
     load_error: bool
     raised: bool
+    #: What trials of its test showed, in a sentence.
+    trials: str
 
     @property
     def fingerprint(self) -> str:
@@ -68,11 +72,14 @@ def is_mainline(run: Run, judge: Judge) -> bool:
 
 def judge_mainline(judge: Judge, cache: Cache) -> Iterator[tuple[Run, Seen]]:
     """Oldest first, each on what was known that day, so that later runs never change it."""
-    past = 0
+    past, proofs = 0, defaultdict(list)
+    for at, proof in judge.proofs:
+        proofs[proof.streak.suite, proof.streak.first_red].append(str(at))
     for run in judge.history.runs:
-        # A verdict depends on all earlier runs, and on which of their commits the clone has.
+        # A verdict depends on all earlier runs, their proofs, and which commits the clone has.
         commit = judge.checkout.resolve(run.commit)
-        past = digest(str(past), commit, *(str(row.batch) for row in run.batches))
+        batches = (str(row.batch) for row in run.batches)
+        past = digest(str(past), commit, *batches, *proofs[run.suite, run.label])
         if run.coverage == "verify" or not is_mainline(run, judge):
             continue
         if not run.failed:
@@ -92,7 +99,7 @@ def code_read(run: Run, judge: Judge) -> str:
 
 
 def _look_at(run: Run, judge: Judge) -> Seen:
-    triage = judge.judge(run, hindsight=False)
+    triage = judge.judge(run, hindsight=False, all_proofs=True)
     wanted = [each for each in triage.failures if may_be_a_bug(each)]
     sightings = tuple(sight(each, triage.run, judge) for each in wanted)
     return Seen(sightings, tuple(_asides(triage)))
@@ -107,7 +114,7 @@ def sight(judgement: Judgement, run: Run, judge: Judge) -> Sighting:
     read, recording = judge.history.attachment, diagnosis.recording
     exchange = find_exchange(case, read, recording)
     suspect = judgement.culprit if judgement.kind else None
-    files = suspect.files if suspect else ()
+    files, proof = suspect.files if suspect else (), judgement.proof
     file, line = _origin(judgement, run, judge)
     return Sighting(
         test=case.test,
@@ -129,9 +136,10 @@ def sight(judgement: Judgement, run: Run, judge: Judge) -> Sighting:
         rerun=judgement.rerun,
         red_since=judgement.first_red.started_at,
         was_green=judgement.last_green is not None,
-        repeated=judgement.repeats > 1,
+        repeated=judgement.repeats > 1 or bool(proof and (proof.reproduced or proof.culprit)),
         load_error=diagnosis.load_error,
         raised=diagnosis.mode != "assertion",
+        trials=statement(proof, own=False) if proof else "",
     )
 
 

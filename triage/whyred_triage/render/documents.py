@@ -6,6 +6,7 @@ from typing import Any
 
 from whyred_store.runs import Run
 from whyred_triage.judgement import Judgement, Problem, Triage
+from whyred_triage.render.proof import proof_document
 
 SCHEMA = 1
 
@@ -76,6 +77,7 @@ def _failure(judgement: Judgement) -> dict[str, Any]:
         "next_steps": list(map(str, judgement.next_steps)),
         "handoff": list(judgement.handoff),
         "culprit": judgement.culprit.commit if judgement.culprit else None,
+        "proof": proof_document(judgement.proof) if judgement.proof else None,
         "suspects": [
             {
                 "commit": suspect.commit,

@@ -6,7 +6,9 @@ import re
 from collections.abc import Iterable, Sequence
 
 from whyred_triage.judgement import LANE_TITLES, LANES, Judgement, Problem, Step, Triage
+from whyred_triage.proofs import Proof, statement
 from whyred_triage.render.headline import headline, run_line, still_red
+from whyred_triage.render.proof import effort, named, results, role
 from whyred_triage.wording import count, short
 
 _SPECIALS = re.compile(r"[\\`*\[\]<&~|$]|(?<![^\W_])_|_(?![^\W_])")
@@ -68,6 +70,21 @@ def verdict_markdown(judgement: Judgement) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
+def proof_markdown(proof: Proof) -> str:
+    facts = [f"- {label}: {inert(text)}" for label, text in named(proof)]
+    if proof.remedy or proof.command:
+        facts.append(f"- Next: {_step(Step(proof.remedy or 'To see it fail:', proof.command))}")
+    rows = ((short(t.commit), results(t), role(t, proof), t.subject) for t in proof.trials)
+    blocks = [
+        f"## Proof — {code(proof.test)}",
+        f"**Conclusion:** {proof.conclusion}, by {effort(proof)}",
+        escape(statement(proof)),
+        "\n".join(facts),
+        table(("Commit", "Trials", "", "Subject"), rows).rstrip() if proof.trials else "",
+    ]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
 def summary_markdown(triage: Triage) -> str:
     """A whole run, for a hand-over."""
     blocks = [f"# {triage.run.status}: {escape(headline(triage))}", escape(run_line(triage.run))]
@@ -101,6 +118,9 @@ def _evidence(judgement: Judgement) -> list[str]:
         f"{escape(s.case_against)}"
         for s in judgement.suspects[:_MOST_SUSPECTS]
     ]
+    if proof := judgement.proof:
+        tried = "; ".join(f"{short(each.commit)} {results(each)}" for each in proof.trials)
+        facts.append(f"Proof: {proof.conclusion}, by {effort(proof)} — {tried}")
     facts += [f"Caveat: {escape(caveat)}" for caveat in judgement.caveats]
     kind = f"; kind: {judgement.kind}" if judgement.kind else ""
     return [*facts, f"Lane: {judgement.lane}{kind} — {escape(judgement.routing.fact)}"]

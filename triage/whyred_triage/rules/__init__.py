@@ -7,6 +7,7 @@ from collections.abc import Callable
 from whyred_triage.evidence.model import Evidence
 from whyred_triage.judgement import Condition, RuleResult, Verdict
 from whyred_triage.rules import defect, environment, flakes
+from whyred_triage.rules.trials import with_trials
 
 #: R3 goes before R2, so that a broken image is never filed as a bug.
 _ORDER: tuple[tuple[str, Verdict, Callable[[Evidence], tuple[Condition, ...]]], ...] = (
@@ -23,7 +24,8 @@ def apply_rules(evidence: Evidence) -> tuple[Verdict, tuple[RuleResult, ...]]:
     refused = evidence.record.timeline.new_since is not None
     results: list[RuleResult] = []
     for rule, verdict, conditions in _ORDER:
-        results.append(_result(rule, verdict, conditions(evidence), results, refused))
+        asked = with_trials(evidence, verdict, conditions(evidence))
+        results.append(_result(rule, verdict, asked, results, refused))
     held = next((result for result in results if result.holds), None)
     fact = f"{held.rule} explains it" if held else "R1 to R5 each lack a condition"
     leftover = Condition("No other rule holds", "unmet" if held else "met", fact)

@@ -9,6 +9,7 @@ from whyred_triage.judgement import FLAKES, Confidence, Verdict
 from whyred_triage.rules.environment import NO_ENVIRONMENT
 from whyred_triage.rules.flakes import shows_category
 from whyred_triage.rules.lanes import guard
+from whyred_triage.rules.trials import VERDICTS
 
 _LEVELS: tuple[Confidence, ...] = ("high", "medium", "low")
 _SURE_LEAD = 0.9
@@ -19,6 +20,12 @@ def rate_confidence(evidence: Evidence, verdict: Verdict) -> tuple[Confidence | 
         return None, []
     if verdict == "flake-of-unknown-cause":
         return "low", _missing_git(evidence)
+    if evidence.proof and VERDICTS.get(evidence.proof.conclusion) == verdict:
+        if evidence.proved:
+            return "high", []
+        # The proof of another test lowers nothing that reading was sure of.
+        if not (evidence.culprit and evidence.culprit.share >= _SURE_LEAD):
+            return "medium", [f"it was not run itself: the trials are of {evidence.proof.test}"]
     doubts = [doubt for doubt, holds in _DOUBTS[verdict](evidence).items() if holds]
     gaps = _missing_git(evidence)
     if verdict == "defect" and not evidence.surroundings.known:
@@ -49,7 +56,9 @@ def _doubts_of_defect(evidence: Evidence) -> dict[str, bool]:
         "it has flaked this way before": record.come_and_gone and record.repeats < 3,
         f"the environment changed too: {evidence.drift}": evidence.drift is not None,
         "the runner was overloaded": evidence.overloaded,
-        "it passes on a developer's machine, so only CI may show it": record.passed_locally,
+        "it passes on a developer's machine, so only CI may show it": (
+            record.passed_locally or evidence.proved == "not-reproduced"
+        ),
     }
 
 

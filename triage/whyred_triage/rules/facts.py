@@ -40,6 +40,12 @@ def how_it_failed(evidence: Evidence) -> str:
     return f"{text} ({diagnosis.error_type.rpartition('.')[2]})" if telling else text
 
 
+def trials(evidence: Evidence) -> str:
+    assert evidence.proof
+    whose = "" if evidence.proved else f" of {evidence.proof.test}"
+    return f"in trials{whose}, {evidence.proof.why}"
+
+
 def this_code(evidence: Evidence) -> str:
     commit = evidence.record.timeline.now.run.commit
     return short(commit) if commit else "this code"

@@ -46,6 +46,8 @@ def _proof_of_a_flake(evidence: Evidence, verdict: Verdict) -> str:
         return ""
     if verdict == "flaky-known" and evidence.quarantine:
         return f"it is quarantined for this ({evidence.quarantine.source})"
+    if evidence.proved == "flaky":
+        return facts.trials(evidence)
     if record.come_and_gone and not record.recoveries:
         return facts.came_and_went(evidence)
     return facts.flakes_on_this_code(evidence) if evidence.flakes_on_this_code else ""
@@ -63,7 +65,8 @@ def _own_load(evidence: Evidence, _: Verdict) -> str:
 def _shared_trouble(evidence: Evidence, verdict: Verdict) -> str:
     """What struck more than this test, and so is no flake of its own."""
     if verdict == "environment-drift":
-        return f"the environment changed: {evidence.drift}"
+        drift = evidence.drift
+        return f"the environment changed: {drift}" if drift else facts.trials(evidence)
     if evidence.overloaded:
         return "the runner was overloaded"
     return "several tests found their target down" if evidence.in_outage else ""
@@ -88,7 +91,10 @@ def guard(evidence: Evidence) -> str:
     """Why a failure may not wait, however like a flake: its first real break would look so."""
     record, proximity = evidence.record, evidence.proximity
     changes = proximity.since_green
-    if record.flipped:
+    is_tried = (
+        evidence.proved == "flaky" and record.first_red.run.code == record.timeline.now.run.code
+    )
+    if record.flipped or is_tried:
         return ""
     if proximity.dirty:
         return "the run had uncommitted changes"

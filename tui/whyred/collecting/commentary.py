@@ -2,43 +2,18 @@
 
 from __future__ import annotations
 
-import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from datetime import timedelta
+from collections.abc import Sequence
 
 from whyred import output
-from whyred_store.collector import Collected, Pulse
+from whyred_store.collector import Collected
 from whyred_triage.flaky import FlakyTest
 from whyred_triage.flaky.render import percent
 from whyred_triage.wording import duration, short, some
 
 _MOST_LISTED = 20
 _SHORTEST_PAUSE_TOLD = 2
-
-
-@contextmanager
-def live(title: str) -> Iterator[Callable[[Pulse], None]]:
-    """One line that follows the run, if stderr is a terminal."""
-    if not sys.stderr.isatty():
-        yield lambda pulse: None
-        return
-    from rich.console import Console
-    from rich.live import Live
-    from rich.text import Text
-
-    def show(pulse: Pulse) -> None:
-        load = f"CPU {pulse.cpu_percent:3.0f}%  memory {pulse.memory_percent:2.0f}%"
-        line = Text(f"{title}  {timedelta(seconds=int(pulse.seconds))}  {load}  ")
-        line.append(pulse.last_line.strip(), "dim")
-        line.truncate(console.width - 1, overflow="ellipsis")
-        display.update(line, refresh=True)
-
-    console = Console(stderr=True)
-    with Live(Text(title), console=console, transient=True, auto_refresh=False) as display:
-        yield show
 
 
 def tell_run(title: str, run: Collected, before: Collected | None) -> None:

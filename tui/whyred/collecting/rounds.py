@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from whyred import output
 from whyred.collecting import commentary
+from whyred.live import live
 from whyred.options import Inputs
 from whyred_store import runners
 from whyred_store.collector import Collected, Interrupted, interrupts, run_once
@@ -80,7 +81,7 @@ class Collection:
         command, coverage = self._choose_tests()
         title = f"Run {self._done + 1}" + (f" of {self.schedule.runs}" * bool(self.schedule.runs))
         title += " (suspects)" * (command != self.command)
-        with commentary.live(title) as on_pulse:
+        with live(title) as on_pulse:
             run = run_once(
                 command,
                 places.repo,

@@ -25,6 +25,7 @@ def finding_document(finding: Finding, evidence: Exhibits | None = None) -> dict
         "cluster": finding.cluster,
         "fingerprints": finding.fingerprints,
         "suspect": finding.suspect or None,
+        "proof": finding.proof or None,
         "provisional": finding.provisional,
         "held": finding.held or None,
         "withdrawn": finding.withdrawn or None,

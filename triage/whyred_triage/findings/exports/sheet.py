@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-from whyred_triage.findings.model import Exhibits, Finding, Result
+from whyred_triage.findings.model import Exhibits, Finding
 from whyred_triage.judgement import Step
+from whyred_triage.prove.reading import Result
 from whyred_triage.wording import count, short
 
 RESULT_WORDS: dict[Result, str] = {
@@ -67,6 +68,7 @@ def _facts(finding: Finding) -> Iterator[tuple[str, str]]:
     yield "Category", finding.category
     yield "Fails at", f"{finding.file}:{finding.line}" if finding.line else finding.file
     yield "Suspect", f"{short(finding.suspect)} {finding.suspect_subject}".strip()
+    yield "Proof", finding.proof
     yield "Owners", " ".join(finding.owners)
     yield "First seen", f"run {first.label}, {_time(first.started_at)}"
     if last is not first:

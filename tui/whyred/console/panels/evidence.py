@@ -9,6 +9,7 @@ from rich.text import Text
 from whyred.console.jobs import Source
 from whyred.console.listing import TestRow
 from whyred.console.panels.marks import ANSWERS, sparklines, step_text, verdict_word
+from whyred.console.panels.proof import proof_panel, proof_strip
 from whyred.console.panels.trace import browser, excerpt, place, trace
 from whyred.console.text import (
     ACCENT,
@@ -40,6 +41,7 @@ def brief(entry: TestRow, found: Judgement, width: int) -> list[Text]:
     lines += labelled("Next", step_text(found.next_steps[0]), width, 4)
     if suspect := found.culprit:
         lines += labelled("Suspect", _commit(suspect), width, 1)
+    lines += proof_strip(found.proof, width) if found.proof else []
     lines += _error_in_short(found, width) + sparklines(found, width, marked=False)
     *first, final = (VERDICT_WORDS[each.verdict].lower() for each in found.rules if not each.fired)
     others = f"{', '.join(first)} or {final}"
@@ -60,6 +62,7 @@ def overview(entry: TestRow, width: int, height: int) -> list[Text]:
     lines += _steps(found, left, 3 if found.refusal else 1)
     if suspect := found.culprit:
         lines += labelled("Suspect", _commit(suspect), left, 1)
+    lines += proof_strip(found.proof, left) if found.proof else []
     lines += _remarks(entry, left) + sparklines(found, left)
     reasons = _reasons(found, left)
     if left < width:
@@ -91,7 +94,10 @@ def dossier(
         *_context(entry, left, finding),
     ]
     history = [rule("History", left, f"{count(len(found.history), 'run')}, newest right")]
-    story = _spaced(verdict, history + sparklines(found, left), *failure, _suspects(found, left))
+    trials = proof_panel(found.proof, left) if found.proof else []
+    story = _spaced(
+        verdict, trials, history + sparklines(found, left), *failure, _suspects(found, left)
+    )
     reasons = _spaced(_signals(found, right), _rules(found, right))
     return beside(story, reasons, left) if left < width else _spaced(story, reasons)
 

@@ -11,6 +11,7 @@ from rich.text import Text
 from whyred.console.listing import TestRow
 from whyred.console.panels.evidence import verdict_line
 from whyred.console.panels.marks import ANSWERS, RESULT_LEGEND, sparklines, step_text
+from whyred.console.panels.proof import proof_panel
 from whyred.console.panels.trace import error, trace
 from whyred.console.text import STRONG, Part, styled, wrap
 from whyred_triage.judgement import LANE_TITLES, Judgement, RuleResult, State
@@ -53,6 +54,10 @@ def cards(entry: TestRow, found: Judgement) -> list[Card]:
         failure.append(Fact("Where?", partial(_frames, entry)))
     signals = [_said(_QUESTIONS.get(s.name, s.label), s.summary) for s in found.signals]
     history = [Fact("How has it run?", partial(sparklines, found))]
+    if proof := found.proof:
+        history.append(
+            Fact("How did it do in trials?", lambda width: proof_panel(proof, width)[1:])
+        )
     runs = f"{count(len(found.history), 'run')}, newest right:  {RESULT_LEGEND}"
     return [
         Card("Failure", "What failed?", failure, found.test),

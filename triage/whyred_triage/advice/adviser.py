@@ -1,4 +1,4 @@
-"""What to tell the engineer: why the verdict, what to do next, and whom to hand it to."""
+"""The advice that follows from each verdict and lane."""
 
 from __future__ import annotations
 
@@ -10,6 +10,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from whyred_triage import commands
+from whyred_triage.advice.model import Advice
+from whyred_triage.advice.proved import LOOK_OUTSIDE, after_trials
 from whyred_triage.checkout.model import Closeness, Rename, Suspect
 from whyred_triage.checkout.quarantine import CATEGORIES
 from whyred_triage.evidence.environment import Shift
@@ -29,14 +31,6 @@ def refusal(days: int) -> str:
     )
 
 
-class Advice(Struct, frozen=True):
-    why: str
-    brief_why: str
-    brief_next: str
-    steps: tuple[Step, ...]
-    handoff: tuple[str, ...] = ()
-
-
 class Adviser(Struct, frozen=True):
     evidence: Evidence
     routing: Routing
@@ -44,6 +38,8 @@ class Adviser(Struct, frozen=True):
     owners: tuple[str, ...]
     rename: Rename | None
     rerun: list[str]
+    #: The command that settles it by running; empty where no commit holds its code.
+    prove: str
 
     def advise(self, verdict: Verdict) -> Advice:
         advice = {
@@ -69,6 +65,9 @@ class Adviser(Struct, frozen=True):
                 advice = self._outage(advice.handoff)
             case "environment", "flaky-known":
                 advice = replace(self._timeout(), handoff=advice.handoff)
+        if evidence.proof:
+            tried = after_trials(advice, evidence, self.routing.lane, self.prove)
+            advice = replace(tried, why=f"{advice.why} {tried.why}") if self.rename else tried
         if evidence.diagnosis.mode is None:
             step = Step(
                 "Have the runner write failure details into its report: the log is missing."
@@ -80,6 +79,9 @@ class Adviser(Struct, frozen=True):
     def _run_it(self, text: str) -> Step:
         return Step(f"{text}:", shlex.join(self.rerun)) if self.rerun else Step(f"{text}.")
 
+    def _prove_it(self, text: str) -> tuple[Step, ...]:
+        return (Step(f"{text}:", self.prove),) if self.prove else ()
+
     def _defect(self) -> Advice:
         evidence = self.evidence
         recorded = any(
@@ -90,8 +92,8 @@ class Adviser(Struct, frozen=True):
         handoff = (report, "bug-repro-builder", *self.owners)
         if evidence.proximity.dirty:
             why = "It passed until the uncommitted changes of this run."
-            steps = (self._run_it("Reproduce it"), Step("Read the changes:", "git diff HEAD"))
-            return Advice(why, "uncommitted changes", "Read git diff", steps, handoff)
+            read = (self._run_it("Reproduce it"), Step("Read the changes:", "git diff HEAD"))
+            return Advice(why, "uncommitted changes", "Read git diff", read, handoff)
         if not (suspect := self.culprit):
             return replace(self._one_of_several(), handoff=handoff)
         commit, file = short(suspect.commit), suspect.files[0] if suspect.files else "its code"
@@ -105,10 +107,12 @@ class Adviser(Struct, frozen=True):
         passes = count(evidence.record.passes_in_a_row, "pass", "passes")
         why = f"After {passes}, {commit} changed {file}; {since}."
         fix = Step(f"Ask {some(self.owners) or suspect.author} to fix or revert {commit}:", show)
+        steps: tuple[Step, ...]
         if evidence.repeated:
             brief, steps = f"Fix or revert {commit}", (fix, self._run_it("Reproduce it"))
         else:
             brief, steps = f"Re-run, then see {commit}", (self._run_it("Re-run it to confirm"), fix)
+        steps += self._prove_it(f"To be sure of {commit}, try it and its parent")
         return Advice(why, f"{PurePosixPath(file).name} changed", brief, steps, handoff)
 
     def _one_of_several(self) -> Advice:
@@ -120,11 +124,9 @@ class Adviser(Struct, frozen=True):
         why = f"After {passes}, {among} may have broken it, but nothing shows which."
         if number <= 1:
             why = f"After {passes}, one commit may have broken it, but nothing ties the two."
-        hunt = self._hunt(f"look for it in {among}")
         rerun = self._run_it("Reproduce it" if evidence.repeated else "Re-run it to confirm")
-        if evidence.repeated:
-            return Advice(why, among, f"Bisect: {among}", (hunt, rerun))
-        return Advice(why, among, f"Re-run; {among}", (rerun, hunt))
+        steps = (*self._prove_it(f"Look for it in {among}, by running it"), rerun)
+        return Advice(why, among, f"{'Prove' if self.prove else 'Re-run'}: {among}", steps)
 
     def _stale(self, rename: Rename, commit: str, show: str) -> Advice:
         change = f"{rename.old} → {rename.new}" if rename.new else f"{rename.old} was removed"
@@ -138,7 +140,8 @@ class Adviser(Struct, frozen=True):
     def _drift(self) -> Advice:
         evidence = self.evidence
         shift = evidence.drift
-        assert shift is not None
+        if shift is None:  # trials showed it, and they word the rest
+            return Advice("", "", "", (), ("platform-team",))
         if shift.installer:
             return self._moved_package(shift)
         field, missing = shift.field.replace("_", " "), evidence.diagnosis.missing
@@ -212,7 +215,11 @@ class Adviser(Struct, frozen=True):
             return replace(self._proven_flake(), handoff=handoff)
         why = "It has flaked before and no change explains this, but the failure is not proven so."
         return Advice(
-            why, "flaky, but not like this", "Re-run once", (self._run_it("Re-run it"),), handoff
+            why,
+            "flaky, but not like this",
+            "Re-run once",
+            (self._run_it("Re-run it"), *self._prove_it("Or settle it by running")),
+            handoff,
         )
 
     def _proven_flake(self) -> Advice:
@@ -221,11 +228,16 @@ class Adviser(Struct, frozen=True):
         category = evidence.diagnosis.pattern or evidence.diagnosis.mode
         if category in CATEGORIES:
             entry += f"  # {category}"
-        prove = commands.collect(self.rerun, _RUNS_TO_PROVE_A_FLAKE)
+        measure = commands.collect(self.rerun, _RUNS_TO_PROVE_A_FLAKE)
+        is_measured = evidence.proved == "flaky"
         steps = [
-            Step("Nothing today. Later, measure how often it flakes" + ".:"[bool(prove)], prove)
+            Step("Nothing today.")
+            if is_measured
+            else Step(
+                "Nothing today. Later, measure how often it flakes" + ".:"[bool(measure)], measure
+            )
         ]
-        has_recovered = bool(record.recoveries) or record.come_and_gone
+        has_recovered = bool(record.recoveries) or record.come_and_gone or is_measured
         if has_recovered and evidence.quarantine is None and evidence.settings.quarantine_files:
             listing = shlex.quote(evidence.settings.quarantine_files[0])
             add = f"printf '%s\\n' {shlex.quote(entry)} >> {listing}"
@@ -241,14 +253,8 @@ class Adviser(Struct, frozen=True):
     def _unknown(self) -> Advice:
         evidence = self.evidence
         handoff = ("e2e-flake-bisector",)
-        hunt = self._hunt()
         if self.routing.reason == "proven-flake":
-            proven = self._proven_flake()
-            return replace(
-                proven,
-                steps=(*proven.steps, hunt) if hunt.command else proven.steps,
-                handoff=handoff,
-            )
+            return replace(self._proven_flake(), handoff=handoff)
         if self.routing.reason == "environment":
             return self._outage(handoff)
         streak = evidence.record.streak
@@ -257,25 +263,12 @@ class Adviser(Struct, frozen=True):
         changed += f"; the environment changed ({evidence.drift})" if evidence.drift else ""
         why = f"No rule fits: {facts.how_it_failed(evidence)}{again}; {changed}."
         brief_why = "no related change" if state == "unmet" else "no rule matched"
+        rerun = self._run_it("Reproduce it" if evidence.repeated else "Re-run it")
+        if prove := self._prove_it("Find the cause by running it"):
+            return Advice(why, brief_why, "Prove it", (*prove, rerun), handoff)
         if evidence.repeated:
-            brief_next = "Bisect" if hunt.command else "Look outside the code"
-            steps = (hunt, self._run_it("Reproduce it"))
-        else:
-            brief_next = "Re-run, then bisect" if hunt.command else "Re-run, read the log"
-            steps = (self._run_it("Re-run it"), hunt)
-        return Advice(why, brief_why, brief_next, steps, handoff)
-
-    def _hunt(self, goal: str = "find the commit") -> Step:
-        """How to find the cause of a failure that no rule explains."""
-        evidence = self.evidence
-        green, red = evidence.record.last_green, evidence.record.first_red.run
-        start = "It keeps failing, so" if evidence.repeated else "If it fails again,"
-        if green and green.run.commit and red.commit and green.run.commit != red.commit:
-            bisect = commands.bisect(red.commit, green.run.commit, self.rerun)
-            return Step(f"{start} {goal}:", bisect)
-        return Step(
-            f"{start} look for a change outside the repository: a service, a package, the date."
-        )
+            return Advice(why, brief_why, "Look outside the code", (LOOK_OUTSIDE, rerun), handoff)
+        return Advice(why, brief_why, "Re-run, read the log", (rerun, LOOK_OUTSIDE), handoff)
 
     def _outage(self, handoff: tuple[str, ...]) -> Advice:
         others = self.evidence.company.also_cut_off
@@ -292,6 +285,7 @@ class Adviser(Struct, frozen=True):
         steps = [self._run_it("Re-run it once; only a real break will fail again")]
         if near := live(self.evidence.proximity.since_green):
             steps.append(Step("If it fails again, read the change:", _show(near[0])))
+        steps += self._prove_it("Or settle it by running")
         unread = self.evidence.proximity.since_green.unknown
         return replace(
             advice,
@@ -319,6 +313,7 @@ class Adviser(Struct, frozen=True):
             (
                 *steps,
                 self._run_it("Read the trace, and reproduce it"),
+                *self._prove_it("Find the cause by running it"),
                 Step("Add earlier runs' reports to the history:", "whyred import PATH"),
                 Step("Or, on GitHub Actions, fetch them:", "whyred pull github"),
             ),

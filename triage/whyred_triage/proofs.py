@@ -1,0 +1,130 @@
+"""What running a test has shown. The events are a format: add optional fields, and nothing else."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from whyred_store import events
+from whyred_store.log.schema import Event
+from whyred_triage.wording import short
+
+Conclusion = Literal[
+    "culprit", "flaky", "order", "outside-the-code", "not-reproduced", "inconclusive"
+]
+#: `failed` is the failure in question. Any other, and a test that did not run, is `unusable`.
+TrialResult = Literal["passed", "failed", "unusable"]
+
+
+class Streak(Struct, frozen=True):
+    """A test's unbroken failure, by the run in which it began."""
+
+    test: int
+    suite: str
+    first_red: str
+
+
+class Trial(Struct, frozen=True, kw_only=True):
+    """One start of the runner."""
+
+    streak: Streak
+    #: A digest of the command and set-up. Trials of another recipe are not gone on from.
+    recipe: str
+    #: Counted from 1, on through a `prove` that goes on from an earlier one.
+    number: int = 1
+    commit: str
+    #: Empty for the test alone; else a digest of what ran with it.
+    company: str = ""
+    result: TrialResult
+    #: Only the exit code showed the failure, so it may be another.
+    blind: bool = False
+    #: Why it is unusable.
+    detail: str = ""
+    seconds: float = 0
+
+
+class Tally(Struct, frozen=True):
+    """The trials of one commit."""
+
+    commit: str
+    subject: str = ""
+    passed: int = 0
+    failed: int = 0
+    unusable: int = 0
+    #: Why the last unusable one was so.
+    detail: str = ""
+
+    @property
+    def total(self) -> int:
+        return self.passed + self.failed + self.unusable
+
+
+class Culprit(Struct, frozen=True):
+    commit: str
+    author: str
+    subject: str
+    at: datetime
+    files: tuple[str, ...]
+
+
+class Proof(Struct, frozen=True, kw_only=True):
+    """All that one `prove` found out about one test. It can be shown without git."""
+
+    streak: Streak
+    test: str
+    problem: str
+    #: The keys of other tests of its problem, for which it speaks too.
+    peers: tuple[int, ...] = ()
+    conclusion: Conclusion
+    #: The evidence, in a clause.
+    why: str
+    culprit: Culprit | None = None
+    #: The commits still in question, the likeliest first.
+    candidates: tuple[str, ...] = ()
+    polluters: tuple[str, ...] = ()
+    #: What to do next, where the trials say, and a command for it.
+    remedy: str = ""
+    command: str = ""
+    #: From the last green commit to the red one.
+    line: tuple[str, ...]
+    #: In the order of the line.
+    trials: tuple[Tally, ...]
+    #: False if the trials only say how a machine is today, so that the next `prove` starts again.
+    lasts: bool = True
+    #: It failed every time at the red commit, and never at the green one.
+    reproduced: bool = False
+    seconds: float = 0
+
+    @property
+    def is_answer(self) -> bool:
+        """It says what is wrong, and not only what could be tried."""
+        return self.conclusion not in ("not-reproduced", "inconclusive")
+
+    @property
+    def trial_count(self) -> int:
+        return sum(each.total for each in self.trials)
+
+
+KINDS: dict[type[Trial | Proof], str] = {Trial: "proof.trial", Proof: "proof.concluded"}
+
+
+def read_proofs(stored: Iterable[Event], warnings: list[str]) -> list[events.Logged[Proof]]:
+    """Oldest first."""
+    return events.read(stored, {Proof: KINDS[Proof]}, warnings)
+
+
+def statement(proof: Proof, *, own: bool = True) -> str:
+    """The conclusion and its evidence, in a sentence. It is another test's unless `own`."""
+    commit = short(proof.culprit.commit) if proof.culprit else ""
+    claim = {
+        "culprit": f"Trials show that {commit} broke",
+        "flaky": "Trials show a flake in",
+        "order": "Trials show that another test breaks",
+        "outside-the-code": "Trials show that no commit broke",
+        "not-reproduced": "Trials did not reproduce",
+        "inconclusive": "Trials did not settle",
+    }[proof.conclusion]
+    return f"{claim} {'it' if own else proof.test}: {proof.why}."

@@ -1,0 +1,1 @@
+"""Settling a problem by running its test at several commits."""

@@ -1,0 +1,58 @@
+"""Finding the few tests after which a test fails."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from whyred_store.records import Case, split
+from whyred_triage.prove.reading import same_test
+from whyred_triage.prove.recipe import Selector
+from whyred_triage.prove.trials import Trials
+from whyred_triage.wording import count
+
+T = TypeVar("T")
+_MOST_NEEDED = 4
+
+
+def fewest(items: Sequence[T], fails: Callable[[list[T]], bool]) -> list[T] | None:
+    """Those needed for a failure that all together bring about; None if no few of them do."""
+    needed: list[T] = []
+    while items and len(needed) < _MOST_NEEDED:
+        passing, failing = 0, len(items)  # lengths of their start
+        while failing - passing > 1:
+            middle = (passing + failing) // 2
+            if fails([*items[:middle], *needed]):
+                failing = middle
+            else:
+                passing = middle
+        items, needed = items[:passing], [items[passing], *needed]
+        if fails(needed):
+            return needed
+    return None
+
+
+def find_polluters(victim: Case, selector: Selector, trials: Trials) -> list[Case] | None:
+    """The last trial has failed, and its report names the tests that ran."""
+    own = same_test(victim.test, trials.cases)
+    others = [case for case in trials.cases if case.outcome != "skipped" and case not in own]
+    home = selector.file(victim)
+    files = split(others, selector.file)
+    strangers = [cases for cases in files if selector.file(cases[0]) != home]
+
+    def fails_with(chosen: list[list[Case]]) -> bool:
+        command = selector.with_files(selector.file(cases[0]) for cases in chosen)
+        return trials.run_with(command, f"with {count(len(chosen), 'file')}").result == "failed"
+
+    kept = fewest(strangers, fails_with) if len(strangers) > 1 else strangers
+    if kept is None:
+        return None
+    suspects = [
+        case for cases in files if cases in kept or cases not in strangers for case in cases
+    ]
+    return fewest(suspects, lambda cases: fails_after(cases, selector, trials))
+
+
+def fails_after(cases: Sequence[Case], selector: Selector, trials: Trials) -> bool:
+    trial = trials.run_with(selector.after(cases), f"after {count(len(cases), 'test')}")
+    return trial.result == "failed"
