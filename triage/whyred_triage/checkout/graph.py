@@ -17,6 +17,7 @@ from whyred_triage.checkout.imports.packages import vocabulary
 from whyred_triage.checkout.memory import kept
 from whyred_triage.checkout.outline.model import words_in
 from whyred_triage.checkout.paths import (
+    ancestors,
     basename,
     extension,
     is_code,
@@ -70,12 +71,11 @@ class Project:
     def __init__(self, tree: Files) -> None:
         self.tree = tree
         self._resolver = cache(self._load_resolver)
-        self._nodes: dict[tuple[str, str], Node] = {}
+        self.resolver = cache(lambda path: self._resolver(language_of(extension(path)).resolver))
+        self._vantage = cache(_vantage)
+        self._node = cache(self._read_node)
         self._data = cache(partial(data.named_by, tree))
         self.manifests = cache(lambda resolver, path: resolver.around(path, *resolver.manifests))
-
-    def resolver(self, path: str) -> Resolver:
-        return self._resolver(language_of(extension(path)).resolver)
 
     def resolvers(self) -> Iterator[Resolver]:
         return map(self._resolver, dict.fromkeys(each.resolver for each in LANGUAGES))
@@ -84,15 +84,24 @@ class Project:
         kind: type[Resolver] = resolve_name(f"{__package__}.imports.{name or 'model:Resolver'}")
         return kind(self.tree)
 
+    def vantage(self, path: str, test_file: str) -> str:
+        """Stands for every test file that leads the imports of `path` to the same files."""
+        return self._vantage(self.resolver(path), test_file, is_product(path))
+
     def node(self, path: str, test_file: str) -> Node:
-        # Only the top folder of a test bears on where product code finds its imports.
-        slot = path, test_file.partition("/")[0] if is_product(path) else parent(test_file)
-        if slot not in self._nodes:
-            links = self.resolver(path).links(path, test_file)
-            named, absent = self._data(path)
-            files = dict.fromkeys([*named, *(file for link in links for file in link.files)])
-            self._nodes[slot] = Node(links, tuple(files), absent, is_code(path))
-        return self._nodes[slot]
+        return self._node(path, self.vantage(path, test_file))
+
+    def _read_node(self, path: str, vantage: str) -> Node:
+        links = self.resolver(path).links(path, vantage)
+        named, absent = self._data(path)
+        files = dict.fromkeys([*named, *(file for link in links for file in link.files)])
+        return Node(links, tuple(files), absent, is_code(path))
+
+
+def _vantage(resolver: Resolver, test_file: str, for_product: bool) -> str:
+    """A file in the nearest folder that counts. Product code does not look among the tests."""
+    files = (join(folder, "_") for folder in ancestors(test_file) if resolver.looks_in(folder))
+    return next((file for file in files if not for_product or is_product(file)), "")
 
 
 class Graph:
@@ -101,7 +110,7 @@ class Graph:
         self.resolver = project.resolver(test_file)
         self.files: dict[str, int] = {}
         self._nodes: dict[str, Node] = {}
-        self.setup = self.resolver.setup_files(test_file) if test_file else []
+        self.setup = tuple(self.resolver.setup_files(test_file) if test_file else ())
         self.direct = frozenset({test_file, *self._direct()} if test_file else ())
         self._spread({path: int(path != test_file) for path in sorted(self.direct)})
         #: Whether the test itself, not just its setup, imports product code.

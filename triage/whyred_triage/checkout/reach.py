@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cache
+from functools import cache, partial
 
 from whyred_store.records import Case
 from whyred_triage.checkout.files import Files
@@ -11,6 +11,7 @@ from whyred_triage.checkout.model import Reach, Served, Suspect
 from whyred_triage.checkout.outline import outline
 from whyred_triage.checkout.outline.model import Place, words_in, words_of
 from whyred_triage.checkout.paths import INSTALLED, extension, is_product, matches, nearest
+from whyred_triage.checkout.scope import Scope
 from whyred_triage.checkout.site import Site
 from whyred_triage.checkout.testfile import find_place, find_test_file
 from whyred_triage.checkout.usage import Usage
@@ -41,7 +42,8 @@ class Reaches:
         self.tree = tree
         self.project = Project(tree)
         self._site = Site(self.project)
-        self.usage = cache(lambda test_file: Usage(Graph(self.project, test_file)))
+        scopes = cache(partial(Scope, self.project))
+        self.usage = cache(lambda test_file: Usage(Graph(self.project, test_file), scopes))
         self.find = cache(lambda path, near="": nearest(matches(tree, path), near or tree.home))
 
     def of(self, case: Case, diagnosis: Diagnosis) -> Reach:

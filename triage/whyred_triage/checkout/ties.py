@@ -9,11 +9,12 @@ from functools import cached_property
 from msgspec import Struct
 
 from whyred_triage.checkout.browser import browser_tie
+from whyred_triage.checkout.calls import Calls
 from whyred_triage.checkout.edits import Change, Edits, Touch
 from whyred_triage.checkout.model import Closeness, Reach
 from whyred_triage.checkout.outline.model import Unit, words_in
 from whyred_triage.checkout.paths import basename, is_code, is_product, join, parent, stem
-from whyred_triage.checkout.usage import Calls, Usage
+from whyred_triage.checkout.usage import Usage
 
 #: Of the files that a weak reach adds, the latest are parsed, and no more than these weighed.
 WEAK_PARSED, WEAK_WEIGHED = 60, 300
@@ -166,9 +167,8 @@ class Ties:
 
     def _use_of_code(self, path: str, change: Change) -> tuple[float | None, str, bool]:
         reach, unit = self._reach, change.unit
-        depth = self._calls.depths.get((path, unit.place))
-        if depth is not None:
-            return CALLED + PER_CALL * depth, "", bool(unit.place)
+        if call := self._calls.reached.get((path, unit.place)):
+            return CALLED + PER_CALL * call.depth, "", bool(unit.place)
         if not change.new and unit.name in self._calls.names:
             # Any code may name what an import brought, and need not mean this one.
             is_import = unit.kind == "import"

@@ -38,6 +38,10 @@ class Resolver:
     def links(self, path: str, test_file: str) -> list[Link]:
         return []
 
+    def looks_in(self, folder: str) -> bool:
+        """Whether imports may start from this folder because a test lies under it."""
+        return False
+
     def setup_files(self, test_file: str) -> list[str]:
         """What the runner loads before the test, unasked."""
         return []

@@ -66,6 +66,9 @@ class Python(Resolver):
         scanned = dict.fromkeys(self.tree.parsed(path, scan))
         return [link for each in scanned for link in self._resolve(each, path, roots, is_package)]
 
+    def looks_in(self, folder: str) -> bool:
+        return not folder or "__init__.py" not in self.tree.listing(folder)
+
     def setup_files(self, test_file: str) -> list[str]:
         files = self.around(test_file, "conftest.py")
         for path in (test_file, *files):
@@ -83,7 +86,7 @@ class Python(Resolver):
         return self._roots_among(tuple(dict.fromkeys((*ancestors(path), *ancestors(test_file)))))
 
     def _find_roots(self, folders: tuple[str, ...]) -> tuple[str, ...]:
-        outside = [f for f in folders if not f or "__init__.py" not in self.tree.listing(f)]
+        outside = filter(self.looks_in, folders)
         roots = (join(folder, inner) for folder in outside for inner in SOURCE_FOLDERS)
         return tuple(root for root in roots if self.tree.listing(root))
 
