@@ -8,11 +8,11 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from whyred_triage.checkout.graph import Graph
-from whyred_triage.checkout.memory import kept
-from whyred_triage.checkout.outline import outline
+from whyred_triage.checkout.outline import length
 from whyred_triage.checkout.outline.model import Outline, Place, Unit
 from whyred_triage.checkout.paths import is_code
 from whyred_triage.checkout.scope import Meanings, Referral, Scope, View, names_in
+from whyred_triage.checkout.testfile import outline_for
 
 #: Characters of source followed for one test, beyond which nothing is cleared.
 BUDGET = 300_000
@@ -76,7 +76,7 @@ class Tracer:
             units = own.around(self._test) if self._test else list(own.units.values())
             hooks = [u for outer in units for u in own.members.get(outer.place, ()) if _is_hook(u)]
             roots += [(scope, unit) for unit in (*units, *hooks)]
-        for scope in filter(None, map(self._open, self._graph.setup if with_setup else ())):
+        for scope in filter(None, map(self._open, self._graph.walked.setup if with_setup else ())):
             setup = scope.outline
             hooks = [unit for unit in setup.members.get((), ()) if _is_hook(unit)]
             default = setup.named.get("default", ())
@@ -134,14 +134,10 @@ class Tracer:
         if path not in self._opened and self._can_open(path):
             tree = self._graph.tree
             self._spent += tree.parsed(path, length)
-            parsed = tree.parsed(path, outline)
+            test = self._test[-1] if self._test and path == self._graph.test_file else ""
+            parsed = outline_for(tree, path, test)
             self._opened[path] = self._scopes(path, parsed, View.of(self._graph, path))
         return self._opened.get(path)
-
-
-@kept
-def length(text: str, _: str) -> int:
-    return len(text)
 
 
 def _is_hook(unit: Unit) -> bool:

@@ -127,14 +127,11 @@ class Checkout:
         return self._removals(*ends) if all(ends) else None
 
     def reach(self, commit: str, case: Case, diagnosis: Diagnosis) -> Reach:
-        reaches = self._at(commit)
-        reach = reaches.of(case, diagnosis)
-        self._differ.outline(reaches.tree.key(reach.test_file), reach.test_file)  # notes its flaw
-        return reach
+        return self._at(commit).of(case, diagnosis)
 
     def unparsed(self) -> list[str]:
         """A warning for each reason why tests' files or changed files were not wholly parsed."""
-        flaws = self._differ.flaws
+        flaws = self._contents.flaws
         return [
             display(f"{some(sorted(p for p in flaws if flaws[p] == flaw))} {flaw}")
             + ", so changes there may not be told apart by function."

@@ -54,13 +54,11 @@ class Differ:
     def __init__(self, contents: Contents) -> None:
         self._contents = contents
         self.changes = lru_cache(20_000)(self._changes)
-        #: The `Outline.flaw` of each file that has one.
-        self.flaws: dict[str, str] = {}
 
     def outline(self, blob: str, path: str) -> Outline:
         result = self._contents.parsed(blob, path, outline) if blob else Outline()
         if result.flaw:
-            self.flaws[path] = result.flaw
+            self._contents.flaws[path] = result.flaw
         return result
 
     def _changes(self, edit: Edit) -> list[Change]:
@@ -72,7 +70,7 @@ class Differ:
         if any(self._contents.text(blob) is None for blob in blobs):  # a submodule, or not fetched
             return [_unread(edit)]
         changes = self._read(edit)
-        if edit.path not in self.flaws:  # or the next run would not warn of it
+        if edit.path not in self._contents.flaws:  # or the next run would not warn of it
             memory.put(Differ._read, subject, changes)
         return changes
 

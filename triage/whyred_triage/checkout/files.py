@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cache, cached_property, lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
-from whyred_store.git import Git, decode
+from whyred_store.git import Git, GitError, decode
 from whyred_triage.checkout.memory import KEPT, Memory
 
 T = TypeVar("T")
@@ -30,13 +30,20 @@ class Contents:
     def __init__(self, root: Path, git: Git | None) -> None:
         self.root, self.git = root, git
         self.memory = Memory()
-        self._parsed: dict[tuple[str, str, object], Any] = {}
+        #: The keys that were asked for in vain. A partial clone may fetch them later.
+        self.missing: set[str] = set()
+        #: By path, the `Outline.flaw` of each test's file and changed file that has one.
+        self.flaws: dict[str, str] = {}
+        self._parsed = cache(self._parse)
         self.text = lru_cache(4096)(self._text)
         self.listing = lru_cache(8192)(self._listing)
 
     def data(self, key: str) -> bytes | None:
         if not key.startswith(ON_DISK):
-            return self.git.read(key) if key and self.git else None
+            data = self.git.read(key) if key and self.git else None
+            if key and data is None:
+                self.missing.add(key)
+            return data
         try:
             file = (self.root / key.removeprefix(ON_DISK)).resolve()
             inside = file.is_relative_to(self.root) and file.is_file()
@@ -44,21 +51,18 @@ class Contents:
         except (OSError, RuntimeError):
             return None
 
-    def parsed(self, key: str, path: str, parse: Callable[[str, str], T]) -> T:
-        """`parse(text, extension)`, computed once for each content."""
-        slot = key, path.rpartition(".")[2].lower(), parse
-        if slot not in self._parsed:
-            self._parsed[slot] = self._parse(*slot)
-        return cast("T", self._parsed[slot])
+    def parsed(self, key: str, path: str, parse: Callable[..., T], *more: str) -> T:
+        """`parse(text, extension, *more)`, computed once for each content."""
+        return cast("T", self._parsed(key, parse, path.rpartition(".")[2].lower(), *more))
 
-    def _parse(self, key: str, extension: str, parse: Callable[[str, str], T]) -> T:
+    def _parse(self, key: str, parse: Callable[..., T], *arguments: str) -> T:
         lasts = parse in KEPT and key and not key.startswith(ON_DISK)
-        subject = f"{key} {extension}"
+        subject = f"{key} {arguments}"
         if lasts and (known := self.memory.get(parse, subject)) is not None:
             return known
         text = self.text(key)
-        value = parse(text or "", extension)
-        if lasts and text is not None:  # a partial clone may fetch it later
+        value = parse(text or "", *arguments)
+        if lasts and text is not None:
             self.memory.put(parse, subject, value)
         return value
 
@@ -81,7 +85,8 @@ class Files:
         self.home = home
         self.listing = cache(self._listing)
         self.key = cache(self._key)
-        self._parsed: dict[tuple[str, object], Any] = {}
+        #: What was looked at, to tell whether any of it is missing.
+        self._keys: set[str] = set()
 
     def _listing(self, folder: str) -> Listing:
         parent, _, name = folder.rpartition("/")
@@ -90,7 +95,9 @@ class Files:
             return {}
         if not self.commit:
             return _on_disk(self.contents.root, folder)
-        return self.contents.listing(key or f"{self.commit}^{{tree}}", len(self.commit) // 2)
+        key = key or f"{self.commit}^{{tree}}"
+        self._keys.add(key)
+        return self.contents.listing(key, len(self.commit) // 2)
 
     def _key(self, path: str) -> str:
         """What identifies a file's content. Empty if there is no such file."""
@@ -98,6 +105,7 @@ class Files:
             return ""
         folder, _, name = path.rpartition("/")
         key, is_folder = self.listing(folder).get(name, ("", True))
+        self._keys.add(key)
         return "" if is_folder or path.startswith("/") else key
 
     def files_in(self, folder: str, ending: str = "") -> list[str]:
@@ -114,10 +122,17 @@ class Files:
     def text(self, path: str) -> str | None:
         return self.contents.text(self.key(path))
 
-    def parsed(self, path: str, parse: Callable[[str, str], T]) -> T:
-        if (path, parse) not in self._parsed:
-            self._parsed[path, parse] = self.contents.parsed(self.key(path), path, parse)
-        value: T = self._parsed[path, parse]
+    def parsed(self, path: str, parse: Callable[..., T], *more: str) -> T:
+        return self.contents.parsed(self.key(path), path, parse, *more)
+
+    def derived(self, derive: Callable[..., T], *arguments: object, about: object) -> T:
+        """`derive(*arguments)`, which depends on nothing but these files and `about`."""
+        memory, subject = self.contents.memory, ascii((self.commit, self.home, about))
+        if self.commit and (known := memory.get(derive, subject)) is not None:
+            return known
+        value = derive(*arguments)
+        if self.commit and self._keys.isdisjoint(self.contents.missing):
+            memory.put(derive, subject, value)
         return value
 
     def ending(self, tail: str) -> list[str]:
@@ -137,7 +152,12 @@ class Files:
         if not (self.commit and self.contents.git):
             return list(islice(self.walk(""), MOST_ON_DISK))
         options = ("-r", "-z", "--name-only", "--end-of-options")
-        return self.contents.git.ask("ls_tree", *options, self.commit).split("\0")[:-1]
+        try:
+            return self.contents.git.run("ls_tree", *options, self.commit).split("\0")[:-1]
+        except GitError:  # a folder is missing, so the commit is not whole
+            self._keys.add(self.commit)
+            self.contents.missing.add(self.commit)
+            return []
 
 
 def _on_disk(root: Path, folder: str) -> Listing:

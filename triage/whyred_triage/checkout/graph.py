@@ -62,7 +62,6 @@ class Node(Struct, frozen=True):
     files: tuple[str, ...]
     #: The file names in it that lead nowhere.
     absent: list[str]
-    is_code: bool
 
 
 class Project:
@@ -95,7 +94,7 @@ class Project:
         links = self.resolver(path).links(path, vantage)
         named, absent = self._data(path)
         files = dict.fromkeys([*named, *(file for link in links for file in link.files)])
-        return Node(links, tuple(files), absent, is_code(path))
+        return Node(links, tuple(files), absent)
 
 
 def _vantage(resolver: Resolver, test_file: str, for_product: bool) -> str:
@@ -104,32 +103,26 @@ def _vantage(resolver: Resolver, test_file: str, for_product: bool) -> str:
     return next((file for file in files if not for_product or is_product(file)), "")
 
 
+class Walked(Struct, frozen=True):
+    #: Each with its distance in imports.
+    files: dict[str, int]
+    direct: frozenset[str]
+    setup: tuple[str, ...]
+    code: list[str]
+    manifests: frozenset[str]
+    #: Whether the test itself, not just its setup, imports product code.
+    imports_product: bool
+    drives_application: bool
+
+
 class Graph:
+    """One test file's part of the project. It is walked only if the cache lacks it."""
+
     def __init__(self, project: Project, test_file: str) -> None:
         self.project, self.tree, self.test_file = project, project.tree, test_file
         self.resolver = project.resolver(test_file)
-        self.files: dict[str, int] = {}
-        self._nodes: dict[str, Node] = {}
-        self.setup = tuple(self.resolver.setup_files(test_file) if test_file else ())
-        self.direct = frozenset({test_file, *self._direct()} if test_file else ())
-        self._spread({path: int(path != test_file) for path in sorted(self.direct)})
-        #: Whether the test itself, not just its setup, imports product code.
-        self.imports_product = type(self.resolver) is not Resolver and any(
-            is_code(path) and is_product(path)
-            for path in (self.files if self.resolver.explicit else self.direct)
-        )
-        self._spread(dict.fromkeys(self.setup, 1))
-        self.drives_application = any(
-            link.module.startswith(DRIVERS)
-            for path in self.files
-            if not is_product(path)
-            for link in self.links(path)
-        )
-        self.code = [path for path, node in self._nodes.items() if node.is_code]
-        self.manifests = self._manifests()
-        snapshots = join(parent(test_file), "__snapshots__", f"{basename(test_file)}.snap")
-        for path in (*self.manifests, *filter(self.tree.key, [snapshots])):
-            self.files.setdefault(path, 3)
+        self.walked = self.tree.derived(Graph._walked, self, about=test_file)
+        self.files = self.walked.files
 
     def links(self, path: str) -> list[Link]:
         return self.project.node(path, self.test_file).links
@@ -137,11 +130,38 @@ class Graph:
     @cached_property
     def absent(self) -> dict[str, int]:
         """Modules (without extension) and file names that were looked for in vain."""
+        return self.tree.derived(Graph._absent, self, about=self.test_file)
+
+    def _absent(self) -> dict[str, int]:
         absent: dict[str, int] = {}
-        for path, node in self._nodes.items():
+        for path in self.walked.code:
+            node = self.project.node(path, self.test_file)
             for name in (*node.absent, *(name for link in node.links for name in link.absent)):
                 absent.setdefault(name, self.files[path] + 1)
         return absent
+
+    def _walked(self) -> Walked:
+        test_file, resolver = self.test_file, self.resolver
+        setup = tuple(resolver.setup_files(test_file) if test_file else ())
+        direct = frozenset({test_file, *self._direct()} if test_file else ())
+        files: dict[str, int] = {}
+        self._spread(files, {path: int(path != test_file) for path in sorted(direct)})
+        imports_product = type(resolver) is not Resolver and any(
+            is_code(path) and is_product(path) for path in (files if resolver.explicit else direct)
+        )
+        self._spread(files, dict.fromkeys(setup, 1))
+        drives_application = any(
+            link.module.startswith(DRIVERS)
+            for path in files
+            if not is_product(path)
+            for link in self.links(path)
+        )
+        code = list(filter(is_code, files))
+        manifests = self._manifests(code)
+        snapshots = join(parent(test_file), "__snapshots__", f"{basename(test_file)}.snap")
+        for path in (*sorted(manifests), *filter(self.tree.key, [snapshots])):
+            files.setdefault(path, 3)
+        return Walked(files, direct, setup, code, manifests, imports_product, drives_application)
 
     def _direct(self) -> set[str]:
         found = {self._namesake()} - {""}
@@ -180,19 +200,19 @@ class Graph:
             name = name.removesuffix(suffix)
         return nearest(self.tree.ending(f"{name}.{extension(self.test_file)}"), self.test_file)
 
-    def _spread(self, starts: dict[str, int]) -> None:
-        fresh = {path: distance for path, distance in starts.items() if path not in self.files}
+    def _spread(self, files: dict[str, int], starts: dict[str, int]) -> None:
+        fresh = {path: distance for path, distance in starts.items() if path not in files}
         queue = deque(sorted(fresh.items(), key=lambda start: start[1]))
-        seen = {*self.files, *fresh}
-        while queue and len(self.files) < MOST_FILES:
+        seen = {*files, *fresh}
+        while queue and len(files) < MOST_FILES:
             path, distance = queue.popleft()
-            self.files[path] = distance
-            node = self._nodes[path] = self.project.node(path, self.test_file)
+            files[path] = distance
+            node = self.project.node(path, self.test_file)
             if not seen.issuperset(node.files):
                 queue += [(file, distance + 1) for file in node.files if file not in seen]
                 seen.update(node.files)
 
-    def _manifests(self) -> frozenset[str]:
-        one_per_folder = {parent(path): path for path in self.code}.values()
+    def _manifests(self, code: list[str]) -> frozenset[str]:
+        one_per_folder = {parent(path): path for path in code}.values()
         around = partial(self.project.manifests, self.resolver)
         return frozenset(file for path in one_per_folder for file in around(path))

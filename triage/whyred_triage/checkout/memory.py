@@ -1,4 +1,4 @@
-"""What was parsed from git's blobs, kept in the user's cache. Losing it costs only time."""
+"""What was derived from git's objects, kept in the user's cache. Losing it costs only time."""
 
 from __future__ import annotations
 
@@ -18,16 +18,16 @@ from msgspec import MsgspecError, msgpack
 from platformdirs import user_cache_path
 
 T = TypeVar("T")
-Parser = TypeVar("Parser", bound=Callable[[str, str], Any])
+Parser = TypeVar("Parser", bound=Callable[..., Any])
 MOST_BYTES = 256 * 2**20
 PAGE = 4096
 #: Entries are written together, once they add up to this.
 BATCH_BYTES = 64 * 2**10
-KEPT: set[Callable[[str, str], Any]] = set()
+KEPT: set[Callable[..., Any]] = set()
 
 
 def kept(parse: Parser) -> Parser:
-    """Marks a pure function of a text and an extension whose result msgspec can write."""
+    """Marks a pure function of a text, its extension and more strings, to be cached."""
     KEPT.add(parse)
     return parse
 

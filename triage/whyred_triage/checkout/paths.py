@@ -40,6 +40,7 @@ def extension(path: str) -> str:
     return posixpath.splitext(path)[1][1:].lower()
 
 
+@lru_cache(65536)
 def is_code(path: str) -> bool:
     return language_of(extension(path)).is_code
 

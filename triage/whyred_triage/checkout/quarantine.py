@@ -11,10 +11,9 @@ from whyred_store.git import display
 from whyred_store.records import Case
 from whyred_triage.checkout.files import Files
 from whyred_triage.checkout.model import Quarantine, Reach
-from whyred_triage.checkout.outline import outline
 from whyred_triage.checkout.outline.model import Mark
 from whyred_triage.checkout.paths import ancestors, extension, join, parent
-from whyred_triage.checkout.testfile import SEPARATOR, find_place
+from whyred_triage.checkout.testfile import SEPARATOR, bare_name, find_place, outline_for
 
 CATEGORIES = ("async-wait", "race", "order", "network", "timeout")
 CATEGORY = re.compile(r"(async[-_ ]?wait|race|order|network|timeout)\b", re.IGNORECASE)
@@ -112,7 +111,7 @@ def _titles(case: Case, tree: Files, reach: Reach) -> list[str]:
     parts = case.classname.split(".")
     classes = " ".join(part for part in parts[1:] if part[:1].isupper())
     # A method may be listed without its class, unless that names a function beside it.
-    parsed = tree.parsed(reach.test_file, outline)
+    parsed = outline_for(tree, reach.test_file, bare_name(case))
     shadowed = classes and (names[1],) in parsed.units
     scopes = dict.fromkeys((classes, classes if shadowed else "", case.classname))
     titles = [f"{scope} {name}" for name in dict.fromkeys(names) for scope in scopes]
@@ -138,10 +137,7 @@ def _is_owner(owner: str, folder: str, case: Case, reach: Reach) -> bool:
 
 def _marked(tree: Files, case: Case, reach: Reach) -> Quarantine | None:
     path = reach.test_file
-    text = (tree.text(path) or "").lower()
-    if "flaky" not in text and "quarantine" not in text:
-        return None
-    parsed = tree.parsed(path, outline)
+    parsed = outline_for(tree, path, bare_name(case))
     place = find_place(parsed, case)
     for unit in parsed.around(place) if place else ():
         for mark in unit.marks:

@@ -13,7 +13,7 @@ from whyred_triage.checkout.outline.model import Place, words_in, words_of
 from whyred_triage.checkout.paths import INSTALLED, extension, is_product, matches, nearest
 from whyred_triage.checkout.scope import Scope
 from whyred_triage.checkout.site import Site
-from whyred_triage.checkout.testfile import find_place, find_test_file
+from whyred_triage.checkout.testfile import bare_name, find_place, find_test_file, outline_for
 from whyred_triage.checkout.usage import Usage
 from whyred_triage.checkout.webserver import DID_NOT_START, started
 from whyred_triage.diagnosis.locators import sought_by
@@ -49,7 +49,9 @@ class Reaches:
     def of(self, case: Case, diagnosis: Diagnosis) -> Reach:
         test_file = find_test_file(self.project, case, [p for p, _ in self._frames(diagnosis, "")])
         graph = self.usage(test_file).graph
-        parsed = self.tree.parsed(test_file, outline)
+        parsed = outline_for(self.tree, test_file, bare_name(case))
+        if parsed.flaw:
+            self.tree.contents.flaws[test_file] = parsed.flaw
         place = () if diagnosis.load_error else find_place(parsed, case)
         frames = self._frames(diagnosis, test_file)
         traced: dict[str, frozenset[str]] = {}
@@ -66,7 +68,7 @@ class Reaches:
             title=f"{case.classname[:200]} {case.name[:500]}",
             test_line=parsed.units[place].line if place else case.line,
             files=graph.files | beyond if beyond else graph.files,
-            direct=graph.direct,
+            direct=graph.walked.direct,
             traced=traced,
             raised_in=(frames[-1][0], frames[-1][1].function) if frames else None,
             words=shown | own | words_in(case.name[:500]),
@@ -100,10 +102,14 @@ class Reaches:
         return {max(reversed(above), key=lambda unit: unit.line).name} - {""} if above else set()
 
     def _is_weak(self, graph: Graph, place: Place, runner: str) -> bool:
-        if graph.drives_application or runner == "playwright" or len(graph.files) >= MOST_FILES:
+        if (
+            graph.walked.drives_application
+            or runner == "playwright"
+            or len(graph.files) >= MOST_FILES
+        ):
             return True
-        if graph.imports_product or not graph.resolver.explicit:
-            return not graph.imports_product
+        if graph.walked.imports_product or not graph.resolver.explicit:
+            return not graph.walked.imports_product
         # Fixtures may still hand it product code.
-        has_product = any(map(is_product, graph.code))
+        has_product = any(map(is_product, graph.walked.code))
         return not (has_product and self.usage(graph.test_file).calls_product(place))

@@ -28,7 +28,7 @@ class View(Struct, frozen=True):
     @classmethod
     def of(cls, graph: Graph, path: str) -> View:
         vantage = graph.project.vantage(path, graph.test_file)
-        setup = () if is_product(path) else graph.setup
+        setup = () if is_product(path) else graph.walked.setup
         return cls(vantage, setup, graph.resolver.explicit, holds_tests(graph, path))
 
 

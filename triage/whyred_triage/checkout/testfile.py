@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 
 from whyred_store.records import Case
+from whyred_triage.checkout.files import Files
 from whyred_triage.checkout.graph import Project
 from whyred_triage.checkout.imports.packages import JVM, vocabulary
+from whyred_triage.checkout.outline import length, outline, part_of_tests
 from whyred_triage.checkout.outline.model import Outline, Place, Unit
 from whyred_triage.checkout.paths import is_code, is_test, matches, nearest
 
@@ -16,6 +18,8 @@ PLACEHOLDER = re.compile(r"%[sdifjop#]|\$\{[^{}]*\}|\$[\w.]+")
 PARAMETERS = re.compile(r"[\[(/{<]| with data set ")
 #: GoogleTest's `Instance/Suite.Name/0`. A Go test's name starts with Test.
 INSTANCE = re.compile(r"^(?!Test)\w+/(?=\w+\.\w+/)")
+#: Characters, below which a test file costs less whole than in parts.
+LONG = 8000
 
 
 def bare_name(case: Case) -> str:
@@ -64,6 +68,16 @@ def _by_dotted_name(project: Project, dotted: str) -> list[str]:
                 return found
     # Kotlin and C# need not keep a class in its package's folder.
     return [path for kind in ("kt", "cs") for path in tree.ending(f"{parts[-1]}.{kind}")]
+
+
+def outline_for(tree: Files, path: str, test: str) -> Outline:
+    """The outline of a file, in which tests of other names may be missing."""
+    if test and path.endswith(".py") and tree.parsed(path, length) > LONG:
+        shared, own = (tree.parsed(path, part_of_tests, name) for name in ("", test))
+        joined = Outline(shared.units | own.units | {(): shared.body})
+        if test in joined.named and not (shared.flaw or own.flaw):
+            return joined
+    return tree.parsed(path, outline)
 
 
 def find_place(outline: Outline, case: Case) -> Place:

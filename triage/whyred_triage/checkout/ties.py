@@ -145,7 +145,7 @@ class Ties:
     def _use(self, path: str, change: Change) -> tuple[float | None, str, bool]:
         """The points, the tie, and whether that is a path of calls."""
         reach, unit, graph = self._reach, change.unit, self._usage.graph
-        if path in graph.manifests:
+        if path in graph.walked.manifests:
             about = not ABOUT.isdisjoint(unit.place[:2]) and unit.name not in reach.words
             return None if about and "ependencies" not in unit.place[0] else MAY_RUN, "", False
         if not is_code(path):

@@ -9,9 +9,9 @@ from __future__ import annotations
 from functools import cache, cached_property
 from itertools import accumulate, pairwise
 
-from whyred_triage.checkout.calls import BUDGET, Calls, Scopes, Tracer, length
+from whyred_triage.checkout.calls import BUDGET, Calls, Scopes, Tracer
 from whyred_triage.checkout.graph import Graph
-from whyred_triage.checkout.outline import outline
+from whyred_triage.checkout.outline import length, outline
 from whyred_triage.checkout.outline.model import DYNAMIC, TEXT, Outline, Place, Unit
 from whyred_triage.checkout.paths import basename, is_product, stem
 from whyred_triage.checkout.scope import holds_tests, names_in
@@ -50,15 +50,18 @@ class Usage:
         return unit.kind == "test" and not holds_tests(self.graph, path)
 
     def _calls(self, test: Place, with_setup: bool = True) -> Calls:
-        return Tracer(self.graph, self._scopes, test).trace(with_setup)
+        tracer = Tracer(self.graph, self._scopes, test)
+        return self.graph.tree.derived(
+            Tracer.trace, tracer, with_setup, about=(self.graph.test_file, test, with_setup)
+        )
 
     @cached_property
     def _outlines(self) -> dict[str, Outline]:
-        return {path: self.graph.tree.parsed(path, outline) for path in self.graph.code}
+        return {path: self.graph.tree.parsed(path, outline) for path in self.graph.walked.code}
 
     @cached_property
     def _is_exhaustive(self) -> bool:
-        sizes = accumulate(self.graph.tree.parsed(path, length) for path in self.graph.code)
+        sizes = accumulate(self.graph.tree.parsed(path, length) for path in self.graph.walked.code)
         if not self.graph.resolver.explicit or any(size >= BUDGET for size in sizes):
             return False
         for path, parsed in self._outlines.items():

@@ -71,6 +71,22 @@ def changed_parts(before: str, after: str, extension: str) -> tuple[Outline, Out
     return None
 
 
+@kept
+def part_of_tests(text: str, _: str, name: str) -> Outline:
+    """A Python file's tests of this name or, with no name, what all its tests share."""
+    if not _is_opaque(text):
+        from whyred_triage.checkout.outline import single
+
+        with suppress(*_PARSE_ERRORS):
+            return single.only(text, name) if name else single.shared(text)
+    return Outline(flaw=UNPARSED)
+
+
+@kept
+def length(text: str, _: str) -> int:
+    return len(text)
+
+
 def _is_opaque(text: str) -> bool:
     return len(text) > LONGEST_PARSED or "\0" in text or "\ufffd" in text[:8]
 

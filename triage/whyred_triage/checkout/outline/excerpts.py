@@ -37,7 +37,7 @@ Definitions = dict[Place, list[Definition]]
 
 def outlines(before: str, after: str) -> tuple[Outline, Outline] | None:
     """Outlines that differ just as the whole files' do. None where only those can tell."""
-    was, now = _definitions(before), _definitions(after)
+    was, now = definitions(before), definitions(after)
     same = {
         place
         for place, found in now.items()
@@ -71,7 +71,7 @@ def _needed(old: Outline, new: Outline, cut: Definitions) -> set[Place]:
 
 
 @lru_cache(8)
-def _definitions(text: str) -> Definitions:
+def definitions(text: str) -> Definitions:
     found: Definitions = {}
     for each in _functions(text, (), 0, len(text)):
         found.setdefault(each.place, []).append(each)

@@ -53,6 +53,10 @@ def for_annotations(result: Outline) -> set[Unit]:
     return {unit for name, unit in typing.items() if name in idle}
 
 
+def is_test_name(name: str) -> bool:
+    return name.startswith("test") and not name.startswith("testing")
+
+
 class _PythonReader:
     def __init__(self, result: Outline) -> None:
         self._outline = result
@@ -76,9 +80,7 @@ class _PythonReader:
     def _function(self, node: Function, owner: Unit, inherits: bool) -> None:
         marks = list(_marks(node.decorator_list))
         is_fixture = any(mark.name == "fixture" for mark in marks)
-        is_test = node.name.startswith("test") and not (
-            node.name.startswith("testing") or is_fixture
-        )
+        is_test = is_test_name(node.name) and not is_fixture
         unit = self._outline.unit(
             (*owner.place, node.name), "test" if is_test else "function", node.lineno
         )

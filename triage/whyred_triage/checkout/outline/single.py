@@ -1,0 +1,50 @@
+"""Takes a Python test file apart, so that one test can be read without the others."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+
+from whyred_triage.checkout.outline import python
+from whyred_triage.checkout.outline.excerpts import Definition, definitions
+from whyred_triage.checkout.outline.model import Outline, Place
+
+#: A test's name, anywhere but where it is defined.
+MENTION = re.compile(r"test(?<!def test)(?<!\wtest)\w*")
+
+
+def shared(text: str) -> Outline:
+    """All but the tests that stand alone. Lines keep their numbers."""
+    parts: list[str] = []
+    position = 0
+    for each in _alone(text):
+        parts += text[position : each.start], f"{each.indent}pass", "\n" * each.text.count("\n")
+        position = each.start + len(each.text)
+    return python.read("".join([*parts, text[position:]]))
+
+
+def only(text: str, name: str) -> Outline:
+    """The tests of this name that `shared` leaves out, and the imports in them."""
+    code = ""
+    owners: Place = ()
+    for each in (each for each in _alone(text) if each.place[-1] == name):
+        if each.place[:-1] != owners:
+            owners = each.place[:-1]
+            code += "".join(f"{each.indent[:n]}class {owner}:\n" for n, owner in enumerate(owners))
+        code += "\n" * (text.count("\n", 0, each.start) - code.count("\n")) + f"{each.text}\n"
+    units = python.read(code).units.items()
+    return Outline({place: unit for place, unit in units if unit.kind != "class"})
+
+
+@lru_cache(64)
+def _alone(text: str) -> list[Definition]:
+    """The tests that nothing else in the file can use, in order."""
+    mentioned = set(MENTION.findall(text))
+    tests = [
+        each
+        for (*_, name), found in definitions(text).items()
+        if python.is_test_name(name) and name not in mentioned
+        if not any(each.text.lstrip().startswith("@") and "fixture" in each.text for each in found)
+        for each in found
+    ]
+    return sorted(tests, key=lambda each: each.start)
