@@ -165,8 +165,11 @@ class Graph:
 
     def _direct(self) -> set[str]:
         found = {self._namesake()} - {""}
-        words = self.tree.parsed(self.test_file, vocabulary)
-        queue = [(link, set(link.names) or words) for link in self.links(self.test_file)]
+        queue = [
+            (link, set(link.names) or self.tree.parsed(self.test_file, vocabulary))
+            for link in self.links(self.test_file)
+            if link.files and not link.incidental
+        ]
         seen = set()
         for link, wanted in queue:  # grows as barrels are opened
             for path in () if link.incidental else link.files:

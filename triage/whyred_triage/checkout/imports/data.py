@@ -19,7 +19,7 @@ from whyred_triage.checkout.paths import (
 )
 
 COMMENT_LINE = re.compile(r"\n[ \t]*+(?:#|//(?!go:embed)|/?\*).*")
-LITERAL = re.compile(r"""["'`]([\w./*${}%-]{3,200}+)(?=["'`\n])""")
+LITERAL = re.compile(r'"([\w./*${}%-]{3,200}+)(?=["\n])')
 PLACEHOLDER = re.compile(r"\$?\{[\w.]*\}|%[sdv]")
 FILE_NAME = re.compile(r"\.[a-z][a-z0-9]{1,9}$")
 MOST_IN_FOLDER = 200
@@ -27,8 +27,10 @@ MOST_IN_FOLDER = 200
 
 @kept
 def scan(text: str, _: str) -> list[str]:
-    literals = LITERAL.findall(COMMENT_LINE.sub("", f"\n{text}").replace("go:embed ", '"'))
-    return sorted({PLACEHOLDER.sub("*", literal) for literal in literals})
+    code = COMMENT_LINE.sub("", f"\n{text}")
+    for quote in ("'", "`", "go:embed "):  # one fixed character is found many times faster
+        code = code.replace(quote, '"')
+    return sorted({PLACEHOLDER.sub("*", literal) for literal in set(LITERAL.findall(code))})
 
 
 def named_by(tree: Files, path: str) -> tuple[list[str], list[str]]:

@@ -11,15 +11,16 @@ from whyred_triage.checkout.imports.model import Link, Resolver
 from whyred_triage.checkout.memory import kept
 from whyred_triage.checkout.paths import ancestors, is_product, join, nearest, parent, stem
 
-# A pattern that starts with a plain character is found many times faster than one with `^`.
+# A pattern that starts with a plain character is found many times faster than one with `^`
+# or a choice, so all quotes are made alike first.
 STATEMENT = re.compile(
     r"\n[ \t]*+(?:from[ \t]++([.\w]++)[ \t]++)?import\b[ \t]*+(\([^()]*+\)|[^\n;]*+)"
 )
 FOR_TYPE_CHECKERS = re.compile(r"\nif (?:\w+\.)?TYPE_CHECKING:.*(?:\n[ \t].*|\n(?=\n))*+")
 COMMENT = re.compile(r"#(?<![^ \t\n]#).*")
 #: Modules named in strings: `import_module`, `patch`, settings and entry points.
-DOTTED = re.compile(r"""["']([a-z_]\w*+(?:\.\w++)++)[:"']""")
-IMPORTED = re.compile(r"""import_module\(["']([\w.]++)""")
+DOTTED = re.compile(r'"([a-z_]\w*+(?:\.\w++)++)[:"]')
+IMPORTED = re.compile(r'import_module\("([\w.]++)')
 PLUGINS = re.compile(r"^pytest_plugins\b[^=\n]*=\s*+([\[(][^\])]{0,5000}|.*)", re.MULTILINE)
 QUOTED = re.compile(r"""["']([\w.]++)["']""")
 SOURCE_FOLDERS = ("", "src", "lib")
@@ -35,6 +36,7 @@ def scan(text: str, _: str) -> list[Link]:
             links.append(Link(module, names=tuple(name for name in names if name != "*")))
         else:
             links += map(Link, names)
+    code = code.replace("'", '"')
     named = {*DOTTED.findall(code), *IMPORTED.findall(code)}
     links += [Link(module, incidental=True) for module in sorted(named)[:200]]
     return [link for link in links if len(link.module) < 300]

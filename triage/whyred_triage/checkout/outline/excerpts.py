@@ -1,4 +1,4 @@
-"""Cuts from two versions of a Python file the functions that are the same in both."""
+"""Cuts from two versions of a Python file the definitions that are the same in both."""
 
 from __future__ import annotations
 
@@ -20,15 +20,20 @@ BLOCK = re.compile(
     rf"""(?:[^\n"'#\\]++|\n(?=\1[ \t)\]}}]|[ \t]*+[\n#])|{STRING}|#[^\n]*+|\\.|["'])*+""",
     re.MULTILINE | re.DOTALL,
 )
+#: An assignment to one name.
+VALUE = re.compile(r"(\w+)(?::[^=\n]++| )= (?![^\n]*(?: = |;))")
 IMPORTED = re.compile(r"import\b[ \t]*+(\([^()]*+\)|(?:\\\n|.)*+)")
 
 
 class Definition(NamedTuple):
+    """A function, a class, or a value at the top level."""
+
+    keyword: str | None
     place: Place
     start: int
     text: str
     indent: str
-    #: The function just above it, if no other statement lies between.
+    #: The definition just above it, if no other statement lies between.
     follows: Place | None
 
 
@@ -54,7 +59,7 @@ def outlines(before: str, after: str) -> tuple[Outline, Outline] | None:
 
 
 def _needed(old: Outline, new: Outline, cut: Definitions) -> set[Place]:
-    """The functions cut that bear on a unit which changed, and must be read after all."""
+    """The definitions cut that bear on a unit which changed, and must be read after all."""
     was, now = ({place: unit.tokens for place, unit in each.units.items()} for each in (old, new))
     changed = {place for place in was | now if was.get(place) != now.get(place)}
     names = {place[0] for place in changed if len(place) == 1}
@@ -73,33 +78,42 @@ def _needed(old: Outline, new: Outline, cut: Definitions) -> set[Place]:
 @lru_cache(8)
 def definitions(text: str) -> Definitions:
     found: Definitions = {}
-    for each in _functions(text, (), 0, len(text)):
+    for each in _definitions_in(text, (), 0, len(text)):
         found.setdefault(each.place, []).append(each)
     return found
 
 
-def _functions(text: str, owner: Place, begin: int, end: int) -> Iterator[Definition]:
+def _definitions_in(text: str, owner: Place, begin: int, end: int) -> Iterator[Definition]:
     decorated: list[int] = []
     follows = None
     for block in BLOCK.finditer(text, begin, end):
         indent, keyword, name = block.groups()
-        if keyword == "class":
-            yield from _functions(text, (*owner, name), block.end(3), block.end())
-        elif keyword:
-            start = decorated[0] if decorated else block.start()
-            yield Definition((*owner, name), start, text[start : block.end()], indent, follows)
         if text[block.end(1)] == "@":
             decorated.append(block.start())
-        else:
-            decorated, follows = [], (*owner, name) if keyword and keyword != "class" else None
+            continue
+        if not (name or owner) and (value := VALUE.match(block[0])) and _is_closed(block[0]):
+            name = value[1]
+        place, start = (*owner, name), decorated[0] if decorated else block.start()
+        if name:
+            yield Definition(keyword, place, start, text[start : block.end()], indent, follows)
+        if keyword == "class":
+            yield from _definitions_in(text, place, block.end(3), block.end())
+        decorated, follows = [], place if name else None
+
+
+def _is_closed(code: str) -> bool:
+    """A table's rows may start at the margin, where they look like further statements."""
+    return sum(map(code.count, "([{")) == sum(map(code.count, ")]}"))
 
 
 def _without(text: str, own: Definitions, other: Definitions, cut: set[Place]) -> str:
-    """Lines keep their numbers. Each row of functions leaves one step, to show if it moves."""
+    """Lines keep their numbers. Each row of definitions leaves one step, to show if it moves."""
     parts: list[str] = []
     position = 0
     pairs = (pair for place in cut for pair in zip(own[place], other[place], strict=True))
     for each, twin in sorted(pairs, key=lambda pair: pair[0].start):
+        if each.start < position:  # it went with its class
+            continue
         in_row = each.follows == twin.follows and each.follows in cut
         stub = "" if in_row else f"{each.indent}import _cut_{'_'.join(each.place)}"
         parts += text[position : each.start], stub, "\n" * each.text.count("\n")

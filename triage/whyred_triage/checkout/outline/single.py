@@ -44,7 +44,12 @@ def _alone(text: str) -> list[Definition]:
         each
         for (*_, name), found in definitions(text).items()
         if python.is_test_name(name) and name not in mentioned
-        if not any(each.text.lstrip().startswith("@") and "fixture" in each.text for each in found)
+        if all(map(_is_plain_function, found))
         for each in found
     ]
     return sorted(tests, key=lambda each: each.start)
+
+
+def _is_plain_function(each: Definition) -> bool:
+    is_fixture = each.text.lstrip().startswith("@") and "fixture" in each.text
+    return each.keyword in ("def", "async def") and not is_fixture
