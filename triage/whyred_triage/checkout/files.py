@@ -68,7 +68,7 @@ class Contents:
 
     def _text(self, key: str) -> str | None:
         data = self.data(key)
-        return None if data is None else data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+        return None if data is None else _as_text(data)
 
     def _listing(self, key: str, sha_bytes: int) -> Listing:
         entries = re.findall(rb"(?s)(\d+) ([^\0]+)\0(.{%d})" % sha_bytes, self.data(key) or b"")
@@ -158,6 +158,11 @@ class Files:
             self._keys.add(self.commit)
             self.contents.missing.add(self.commit)
             return []
+
+
+def _as_text(data: bytes) -> str:
+    text = data.decode("utf-8-sig", "replace")
+    return text.replace("\r\n", "\n") if "\r" in text else text  # which is far quicker to rule out
 
 
 def _on_disk(root: Path, folder: str) -> Listing:

@@ -176,12 +176,11 @@ class Graph:
                 found.add(path)
                 if (path, link) not in seen:
                     seen.add((path, link))
-                    queue += [(e, wanted) for e in self.links(path) if self._passes_on(e, wanted)]
+                    passed = (each for each in self.links(path) if each.reexport)
+                    queue += [(each, wanted) for each in passed if self._passes_on(each, wanted)]
         return found
 
     def _passes_on(self, link: Link, wanted: set[str]) -> bool:
-        if not link.reexport:
-            return False
         if link.names:
             return not wanted.isdisjoint(link.names)
         return any(

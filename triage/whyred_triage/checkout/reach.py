@@ -49,7 +49,7 @@ class Reaches:
     def of(self, case: Case, diagnosis: Diagnosis) -> Reach:
         test_file = find_test_file(self.project, case, [p for p, _ in self._frames(diagnosis, "")])
         graph = self.usage(test_file).graph
-        parsed = outline_for(self.tree, test_file, bare_name(case))
+        parsed = outline_for(self.tree, test_file, "" if diagnosis.load_error else bare_name(case))
         if parsed.flaw:
             self.tree.contents.flaws[test_file] = parsed.flaw
         place = () if diagnosis.load_error else find_place(parsed, case)

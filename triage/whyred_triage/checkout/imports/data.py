@@ -26,10 +26,11 @@ MOST_IN_FOLDER = 200
 
 
 @kept
-def scan(text: str, _: str) -> list[str]:
+def scan(text: str, extension: str) -> list[str]:
     code = COMMENT_LINE.sub("", f"\n{text}")
-    for quote in ("'", "`", "go:embed "):  # one fixed character is found many times faster
-        code = code.replace(quote, '"')
+    # One fixed character is found many times faster than a choice.
+    code = code.replace("'", '"').replace("`", '"')
+    code = code.replace("go:embed ", '"') if extension == "go" else code
     return sorted({PLACEHOLDER.sub("*", literal) for literal in set(LITERAL.findall(code))})
 
 

@@ -18,6 +18,7 @@ STATEMENT = re.compile(
 )
 FOR_TYPE_CHECKERS = re.compile(r"\nif (?:\w+\.)?TYPE_CHECKING:.*(?:\n[ \t].*|\n(?=\n))*+")
 COMMENT = re.compile(r"#(?<![^ \t\n]#).*")
+CONTINUATION = re.compile(r"\\\n")
 #: Modules named in strings: `import_module`, `patch`, settings and entry points.
 DOTTED = re.compile(r'"([a-z_]\w*+(?:\.\w++)++)[:"]')
 IMPORTED = re.compile(r'import_module\("([\w.]++)')
@@ -28,7 +29,7 @@ SOURCE_FOLDERS = ("", "src", "lib")
 
 @kept
 def scan(text: str, _: str) -> list[Link]:
-    code = FOR_TYPE_CHECKERS.sub("", COMMENT.sub("", f"\n{text}").replace("\\\n", " "))
+    code = FOR_TYPE_CHECKERS.sub("", CONTINUATION.sub(" ", COMMENT.sub("", f"\n{text}")))
     links = []
     for module, listed in STATEMENT.findall(code):
         names = [words[0] for item in listed.strip("()").split(",") if (words := item.split())]
@@ -61,12 +62,16 @@ class Python(Resolver):
         self._file = cache(self._find_file)
         self._root_of = cache(self._find_root)
         self._module = cache(self._find_module)
+        self._resolve = cache(self._find_links)
         self._roots_among = cache(self._find_roots)
 
     def links(self, path: str, test_file: str) -> list[Link]:
         roots, is_package = self._roots(path, test_file), _is_package(path)
-        scanned = dict.fromkeys(self.tree.parsed(path, scan))
-        return [link for each in scanned for link in self._resolve(each, path, roots, is_package)]
+        links = []
+        for link in dict.fromkeys(self.tree.parsed(path, scan)):
+            folder = parent(path) if link.module.startswith(".") else ""
+            links += self._resolve(link, folder, roots, is_package)
+        return links
 
     def looks_in(self, folder: str) -> bool:
         return not folder or "__init__.py" not in self.tree.listing(folder)
@@ -75,7 +80,9 @@ class Python(Resolver):
         files = self.around(test_file, "conftest.py")
         for path in (test_file, *files):
             for plugin in self.tree.parsed(path, _plugins):
-                links = self._resolve(Link(plugin), path, self._roots(path, test_file), False)
+                links = self._resolve(
+                    Link(plugin), parent(path), self._roots(path, test_file), False
+                )
                 files += [file for link in links for file in link.files]
         return files + self.around(test_file, "__init__.py")
 
@@ -112,10 +119,12 @@ class Python(Resolver):
                 return join(nearest([f for f in found if is_product(f)] or found, roots[0]))
         return None
 
-    def _resolve(self, link: Link, path: str, roots: tuple[str, ...], package: bool) -> list[Link]:
+    def _find_links(
+        self, link: Link, folder: str, roots: tuple[str, ...], package: bool
+    ) -> list[Link]:
         module = link.module.lstrip(".").replace(".", "/")
         if level := len(link.module) - len(link.module.lstrip(".")):
-            root: str | None = join(parent(path), *[".."] * (level - 1))
+            root: str | None = join(folder, *[".."] * (level - 1))
         else:
             root = self._root_of(module, roots, not link.incidental)
         if root is None:

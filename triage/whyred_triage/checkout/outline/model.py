@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from hashlib import sha256
+from string import punctuation
 from typing import Literal
 
 from msgspec import Struct
@@ -20,6 +21,9 @@ BUILDERS = frozenset(
     "defaultdict namedtuple TypeVar Set Map WeakMap RegExp Symbol freeze".split()
 )
 WORD = re.compile(r"\w+(?:-\w+){0,9}")
+#: Splitting on spaces first leaves the slower pattern each word only once.
+_PUNCTUATION = re.sub("[-_]", "", punctuation).encode()
+_NO_PUNCTUATION = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
 
 Kind = Literal["body", "function", "class", "value", "import", "key", "suite", "test", "order"]
 #: The classes, suites or keys around a unit, then its own name. The file's body has ().
@@ -116,7 +120,8 @@ def _numbered(steps: list[LoadStep]) -> list[tuple[LoadStep, int]]:
 
 def words_in(text: str) -> set[str]:
     """Words and numbers. A hyphenated word counts whole and in parts."""
-    words = set(WORD.findall(" ".join(set(text.split()))))
+    pieces = set(text.encode(errors="replace").translate(_NO_PUNCTUATION).split())
+    words = set(WORD.findall(b" ".join(pieces).decode()))
     return words.union(*(word.split("-") for word in words if "-" in word))
 
 

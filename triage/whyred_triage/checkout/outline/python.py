@@ -31,7 +31,8 @@ def outline(text: str) -> Outline:
 
 
 def pruned(result: Outline) -> Outline:
-    idle = for_annotations(result)
+    if not (idle := for_annotations(result)):
+        return result
     return Outline({p: unit for p, unit in result.units.items() if unit not in idle}, result.steps)
 
 
