@@ -1,8 +1,13 @@
 import pytest
 
 from checkout_support import CART, TESTS, UNITS
+from whyred_triage.checkout import calls
 from whyred_triage.checkout.files import Contents, Files
 from whyred_triage.checkout.reach import Reaches
+
+
+def reaches_in(repo):
+    return Reaches(Files(Contents(repo.path, None), "", ""))
 
 
 @pytest.mark.parametrize(
@@ -16,5 +21,25 @@ from whyred_triage.checkout.reach import Reaches
     ],
 )
 def test_the_path_to_a_unit_names_the_functions_on_the_way(shop, path, place, names):
-    usage = Reaches(Files(Contents(shop.path, None), "", "")).usage(TESTS)
+    usage = reaches_in(shop).usage(TESTS)
     assert usage.calls(("test_postage",)).path_to(path, place) == names
+
+
+def test_one_test_does_not_spend_the_budget_of_the_next(repo, monkeypatch):
+    monkeypatch.setattr(calls, "BUDGET", 500)
+    tests = "from a import a\nfrom b import b\ndef test_a(): a()\ndef test_b(): b()\n"
+    repo.write({TESTS: tests, "a.py": f"def a(): '{'x' * 500}'", "b.py": "def b(): pass"})
+    usage = reaches_in(repo).usage(TESTS)
+    assert ("a.py", ("a",)) in usage.calls(("test_a",)).reached
+    assert ("b.py", ("b",)) in usage.calls(("test_b",)).reached
+
+
+def test_shared_code_finds_its_imports_beside_each_test(repo):
+    repo.write({"lib/core.py": "from config import load\ndef run(): load()"})
+    for name in ("one", "two"):
+        repo.write({f"apps/{name}/config.py": "def load(): pass"})
+        repo.write({f"apps/{name}/tests/test_it.py": "from core import run\ndef test_it(): run()"})
+    reaches = reaches_in(repo)
+    for name in ("one", "two"):
+        reached = reaches.usage(f"apps/{name}/tests/test_it.py").calls(("test_it",)).reached
+        assert {path for path, _ in reached if "config" in path} == {f"apps/{name}/config.py"}

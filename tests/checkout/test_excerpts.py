@@ -12,6 +12,11 @@ def inside():
     return 1
 """
 
+LIMIT = 3
+low = high = 0
+ROWS = {1: 2,
+2: 3}
+
 def sized(x):
     # it's a comment
     return isinstance(x, Sized)
@@ -73,6 +78,10 @@ EDITS = {
     "a class's base": ("    Base,\n", ""),
     "one half of a property": ("return 10", "return 11"),
     "a comment": ("it's a", "it is a"),
+    "a value that is bound again": ("LIMIT = 3\n", "LIMIT = 3\nLIMIT = 4\n"),
+    "a value that an import replaces": ("import os\n", "import os\nfrom a import LIMIT\n"),
+    "code beside a chain of names": ("import os\n", "import os\nstart()\n"),
+    "a row at the margin": ("2: 3}", "2: 4}"),
     "a method that leaves its class": ("    def last(self):\n    ", "def last(self):\n"),
 }
 
@@ -99,6 +108,16 @@ def test_functions_that_did_not_change_are_not_parsed():
     old, new = changed_parts(SOURCE, SOURCE.replace("return 10", "return 11"), "py")
     assert ("Cart", "total") in new.units
     assert {"sized", "lazy", "first", "last"}.isdisjoint(old.named | new.named)
+
+
+def test_nor_are_classes_and_values():
+    old, new = changed_parts(SOURCE, SOURCE.replace("isinstance(x, Sized)", "Sized(x)"), "py")
+    assert {"Cart", "total", "LIMIT", "TEMPLATE"}.isdisjoint(old.named | new.named)
+
+
+@pytest.mark.parametrize("moved", ["LIMIT = 3\n", SOURCE[SOURCE.index("class Cart") :]])
+def test_a_value_or_class_that_only_moves_leaves_it_to_the_whole_files(moved):
+    assert changed_parts(SOURCE, moved + SOURCE.replace(moved, ""), "py") is None
 
 
 def test_a_change_that_does_not_parse_leaves_it_to_the_whole_files():

@@ -7,11 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from checkout_support import CART, UNITS, blamed, changes_since, opened, reach_of
-from whyred_triage.checkout import memory
+from checkout_support import CART, TESTS, UNITS, blamed, changes_since, failing, opened, reach_of
+from whyred_triage.checkout import calls, memory
 from whyred_triage.checkout.files import Contents, Files
+from whyred_triage.checkout.graph import Project
 from whyred_triage.checkout.memory import Memory
 from whyred_triage.checkout.outline import outline
+from whyred_triage.diagnosis.model import Diagnosis
 
 SCRIPT = "export class Cart { add(n) { return n + 1 } }\nsetUp()\n"
 
@@ -55,6 +57,38 @@ def test_a_second_judgement_needs_no_blob(broken):
     assert changes_since(shop, green) == first
 
 
+def test_a_second_judgement_follows_no_import_and_no_call(broken, monkeypatch):
+    shop, green, _ = broken
+    shop.commit("Drop the package's marker", {"src/shop/__init__.py": None})
+    first = reach_of(shop), changes_since(shop, green)
+    monkeypatch.setattr(Project, "node", None)
+    monkeypatch.setattr(calls.Tracer, "_follow", None)
+    assert (reach_of(shop), changes_since(shop, green)) == first
+
+
+def test_a_later_commit_has_its_own_reach_and_calls(broken):
+    shop, green, _ = broken
+    assert changes_since(shop, green).suspects[0].tie == "test_postage → postage → kilos"
+    shop.edit("Weigh nothing", CART, "kilos(self.grams)", "1")
+    assert not any("kilos" in each.tie for each in changes_since(shop, green).suspects)
+    assert UNITS in reach_of(shop).files
+    shop.edit("Import nothing", CART, "from .units import kilos", "")
+    assert UNITS not in reach_of(shop).files
+
+
+def test_each_test_has_its_own_calls(broken):
+    shop, green, culprit = broken
+    assert blamed(changes_since(shop, green))[0] == culprit
+    assert blamed(changes_since(shop, green, failing(name="test_label")))[0] != culprit
+
+
+def test_the_reach_in_the_working_tree_is_never_remembered(shop):
+    for imported, is_reached in (("cart", True), ("other", False)):
+        shop.write({TESTS: f"from shop.{imported} import a"})
+        with opened(shop.path) as checkout:
+            assert (CART in checkout.reach("", failing(), Diagnosis()).files) == is_reached
+
+
 @pytest.mark.parametrize(
     ("text", "extension"),
     [
@@ -81,8 +115,9 @@ def test_the_working_tree_is_never_remembered(shop):
         assert name in Files(Contents(shop.path, None), "", "").parsed(UNITS, outline).named
 
 
-def test_a_blob_that_is_fetched_later_is_read_then(shop):
-    blob = shop.git("rev-parse", f"HEAD:{CART}")
+@pytest.mark.parametrize("path", [CART, "src/shop", "src"])
+def test_an_object_that_is_fetched_later_is_read_then(shop, path):
+    blob = shop.git("rev-parse", f"HEAD:{path}")
     file = shop.path / ".git" / "objects" / blob[:2] / blob[2:]
     aside = file.rename(shop.path / ".git" / "aside")
     assert UNITS not in reach_of(shop).files
