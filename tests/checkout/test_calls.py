@@ -43,3 +43,28 @@ def test_shared_code_finds_its_imports_beside_each_test(repo):
     for name in ("one", "two"):
         reached = reaches.usage(f"apps/{name}/tests/test_it.py").calls(("test_it",)).reached
         assert {path for path, _ in reached if "config" in path} == {f"apps/{name}/config.py"}
+
+
+@pytest.mark.parametrize(
+    "middle",
+    [
+        "async def run(): pass",
+        "class run: pass",
+        "run: object = make()",
+        "from b import (\n    other,  # (sic)\n    go as run,\n)",
+        "from b import other, \\\n    run",
+        "from b import *\nrun()",
+    ],
+)
+def test_a_name_is_found_in_a_module_however_it_is_bound(repo, middle):
+    repo.write({"a.py": middle, "b.py": "def run(): pass\ndef go(): pass"})
+    repo.write({TESTS: "import a\ndef test_it(): a.run()"})
+    reached = reaches_in(repo).usage(TESTS).calls(("test_it",)).reached
+    assert ("b.py" if "*" in middle else "a.py", ("run",)) in reached
+
+
+def test_a_module_that_only_uses_a_name_spends_no_budget(repo, monkeypatch):
+    monkeypatch.setattr(calls, "BUDGET", 500)
+    repo.write({"a.py": f"def f(): abs('{'x' * 500}')", "b.py": "def run(): pass"})
+    repo.write({TESTS: "import a, b\ndef test_it(): abs(b.run())"})
+    assert ("b.py", ("run",)) in reaches_in(repo).usage(TESTS).calls(("test_it",)).reached

@@ -10,7 +10,7 @@ import pytest
 from checkout_support import CART, TESTS, UNITS, blamed, changes_since, failing, opened, reach_of
 from whyred_triage.checkout import calls, memory
 from whyred_triage.checkout.files import Contents, Files
-from whyred_triage.checkout.graph import Project
+from whyred_triage.checkout.graph import Graph
 from whyred_triage.checkout.memory import Memory
 from whyred_triage.checkout.outline import outline
 from whyred_triage.diagnosis.model import Diagnosis
@@ -61,7 +61,7 @@ def test_a_second_judgement_follows_no_import_and_no_call(broken, monkeypatch):
     shop, green, _ = broken
     shop.commit("Drop the package's marker", {"src/shop/__init__.py": None})
     first = reach_of(shop), changes_since(shop, green)
-    monkeypatch.setattr(Project, "node", None)
+    monkeypatch.setattr(Graph, "_spread", None)
     monkeypatch.setattr(calls.Tracer, "_follow", None)
     assert (reach_of(shop), changes_since(shop, green)) == first
 

@@ -76,8 +76,10 @@ class Scope:
     def _words_in(self, path: str) -> set[str] | None:
         """None for a barrel, which passes on names that it does not spell."""
         links = self._project.node(path, self._view.vantage).links
-        is_barrel = any(link.reexport and not link.names for link in links)
-        return None if is_barrel else self._project.tree.parsed(path, vocabulary)
+        if any(link.reexport and not link.names for link in links):
+            return None
+        project = self._project
+        return project.resolver(path).names_bound(path) or project.tree.parsed(path, vocabulary)
 
 
 def holds_tests(graph: Graph, path: str) -> bool:

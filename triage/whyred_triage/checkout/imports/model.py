@@ -38,6 +38,10 @@ class Resolver:
     def links(self, path: str, test_file: str) -> list[Link]:
         return []
 
+    def names_bound(self, path: str) -> set[str]:
+        """At least every name that the file defines or imports. Empty if that takes a parser."""
+        return set()
+
     def looks_in(self, folder: str) -> bool:
         """Whether imports may start from this folder because a test lies under it."""
         return False

@@ -9,6 +9,7 @@ from functools import cache
 from whyred_triage.checkout.files import Files
 from whyred_triage.checkout.imports.model import Link, Resolver
 from whyred_triage.checkout.memory import kept
+from whyred_triage.checkout.outline.model import words_in
 from whyred_triage.checkout.paths import ancestors, is_product, join, nearest, parent, stem
 
 # A pattern that starts with a plain character is found many times faster than one with `^`
@@ -19,6 +20,8 @@ STATEMENT = re.compile(
 FOR_TYPE_CHECKERS = re.compile(r"\nif (?:\w+\.)?TYPE_CHECKING:.*(?:\n[ \t].*|\n(?=\n))*+")
 COMMENT = re.compile(r"#(?<![^ \t\n]#).*")
 CONTINUATION = re.compile(r"\\\n")
+IMPORT_LIST = re.compile(r"import(?<!\wimport)\b[ \t]*+(\([^()]*+\)|.*+)")
+BINDING = re.compile(r"\n(?:[ \t]*+(?:async[ \t]++)?(?:def|class)[ \t]++(\w++)|(\w++)[ \t]*+[:=])")
 #: Modules named in strings: `import_module`, `patch`, settings and entry points.
 DOTTED = re.compile(r'"([a-z_]\w*+(?:\.\w++)++)[:"]')
 IMPORTED = re.compile(r'import_module\("([\w.]++)')
@@ -27,9 +30,13 @@ QUOTED = re.compile(r"""["']([\w.]++)["']""")
 SOURCE_FOLDERS = ("", "src", "lib")
 
 
+def _code(text: str) -> str:
+    return CONTINUATION.sub(" ", COMMENT.sub("", f"\n{text}"))
+
+
 @kept
 def scan(text: str, _: str) -> list[Link]:
-    code = FOR_TYPE_CHECKERS.sub("", CONTINUATION.sub(" ", COMMENT.sub("", f"\n{text}")))
+    code = FOR_TYPE_CHECKERS.sub("", _code(text))
     links = []
     for module, listed in STATEMENT.findall(code):
         names = [words[0] for item in listed.strip("()").split(",") if (words := item.split())]
@@ -41,6 +48,15 @@ def scan(text: str, _: str) -> list[Link]:
     named = {*DOTTED.findall(code), *IMPORTED.findall(code)}
     links += [Link(module, incidental=True) for module in sorted(named)[:200]]
     return [link for link in links if len(link.module) < 300]
+
+
+@kept
+def _bound(text: str, _: str) -> set[str]:
+    code = _code(text)
+    imported = IMPORT_LIST.findall(code)
+    if any("*" in listed for listed in imported):
+        return set()
+    return words_in(" ".join(imported + ["".join(found) for found in BINDING.findall(code)]))
 
 
 @kept
@@ -72,6 +88,9 @@ class Python(Resolver):
             folder = parent(path) if link.module.startswith(".") else ""
             links += self._resolve(link, folder, roots, is_package)
         return links
+
+    def names_bound(self, path: str) -> set[str]:
+        return self.tree.parsed(path, _bound)
 
     def looks_in(self, folder: str) -> bool:
         return not folder or "__init__.py" not in self.tree.listing(folder)
