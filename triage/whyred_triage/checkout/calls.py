@@ -133,8 +133,9 @@ class Tracer:
     def _open(self, path: str) -> Scope | None:
         if path not in self._opened and self._can_open(path):
             tree = self._graph.tree
-            self._spent += tree.parsed(path, length)
             test = self._test[-1] if self._test and path == self._graph.test_file else ""
+            # A test's neighbours are not followed, however many they are.
+            self._spent += 0 if test else tree.parsed(path, length)
             parsed = outline_for(tree, path, test)
             self._opened[path] = self._scopes(path, parsed, View.of(self._graph, path))
         return self._opened.get(path)
