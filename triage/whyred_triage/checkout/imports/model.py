@@ -39,7 +39,7 @@ class Resolver:
         return []
 
     def names_bound(self, path: str) -> set[str]:
-        """At least every name that the file defines or imports. Empty if that takes a parser."""
+        """The names that the file may define or import. Empty if they cannot be told unparsed."""
         return set()
 
     def looks_in(self, folder: str) -> bool:
