@@ -8,7 +8,9 @@ from __future__ import annotations
 import asyncio
 import io
 import os
-from contextlib import closing
+import subprocess
+import sys
+from contextlib import chdir, closing
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -47,6 +49,8 @@ class Shot:
     size: tuple[int, int]
     keys: str = ""
     terminal: TerminalTheme = DARK
+    #: A test to prove first. The proof stays, so such a shot comes last.
+    proves: str = ""
 
 
 SHOTS = (
@@ -61,6 +65,7 @@ SHOTS = (
     Shot("flaky", (120, 20), "f"),
     Shot("findings", (120, 36), "F"),
     Shot("help", (120, 44), "?"),
+    Shot("proof", (120, 36), "enter enter", proves="test_fare[chf-20]"),
 )
 
 
@@ -88,6 +93,10 @@ def picture(app: ConsoleApp, terminal: TerminalTheme) -> bytes:
     return bytes(resvg_py.svg_to_bytes(svg_string=svg))
 
 
+def whyred(*words: str) -> None:
+    subprocess.run([sys.executable, "-m", "whyred", *words], check=True, capture_output=True)
+
+
 def main() -> None:
     for name in ("NO_COLOR", "TEXTUAL_THEME"):
         os.environ.pop(name, None)
@@ -95,11 +104,15 @@ def main() -> None:
     with TemporaryDirectory() as name:
         demo = Path(name)
         lay_out(demo)
-        inputs = Inputs((demo / "runs",), demo / "repo", demo / "store")
-        for shot in SHOTS:
-            path = FOLDER / f"{shot.name}.png"
-            path.write_bytes(asyncio.run(take(shot, inputs)))
-            print(path)
+        os.environ["WHYRED_STORE"] = str(demo / "store")
+        with chdir(demo / "repo"):
+            whyred("import", "../runs")
+            for shot in SHOTS:
+                if shot.proves:
+                    whyred("prove", "--test", shot.proves, "--", sys.executable, "-m", "pytest")
+                path = FOLDER / f"{shot.name}.png"
+                path.write_bytes(asyncio.run(take(shot, Inputs())))
+                print(path)
 
 
 if __name__ == "__main__":

@@ -23,9 +23,11 @@ from whyred_triage.evidence.first_failures import FirstFailures
 from whyred_triage.evidence.machine import Machines
 from whyred_triage.evidence.model import Company, Evidence, Overload
 from whyred_triage.evidence.packages import IMPORTED, Installed, Stock
+from whyred_triage.evidence.proved import after_proof
 from whyred_triage.evidence.proximity import Proximity
 from whyred_triage.evidence.record import read_record
 from whyred_triage.evidence.timeline import RunResult, Timeline
+from whyred_triage.proofs import Culprit, Proof, Streak
 from whyred_triage.settings import Settings
 
 COMMENTS, WEAK, INDIRECT, DIRECT, TRACED_FILE, TRACED_FUNCTION = Closeness
@@ -187,10 +189,14 @@ def evidence(
         }
 
     today = Diagnosis(
-        **{"mode": as_read("assertion"), "signature": "ff", "message": "ff"} | take(Diagnosis)
+        **{"mode": as_read("assertion"), "signature": "ff", "cause": "ff", "message": "ff"}
+        | take(Diagnosis)
     )
     same = replace(today, signature=as_read("ff"), message=as_read("ff"))
-    ways = {"v": replace(same, message="a value"), "x": replace(same, signature="another")}
+    ways = {
+        "v": replace(same, message="a value"),
+        "x": replace(same, signature="x", cause="x", headline="x"),
+    }
     diagnoses = {
         each.place: ways.get(letter, same)
         for each, (_, letter) in zip(results, letters, strict=True)
@@ -242,3 +248,21 @@ def evidence(
     )
     assert not facts, f"no such fact: {facts}"
     return replace(made, suspects=made.changes.suspects)
+
+
+def tried(found, conclusion, *, own=True, **facts):
+    """The evidence once `prove` has concluded this, of the test or of another in its problem."""
+    commit = suspect(DIRECT).commit
+    proof = Proof(
+        streak=Streak(1 if own else 2, "", found.record.first_red.run.label),
+        test="test_app" if own else "test_other",
+        problem="",
+        conclusion=as_read(conclusion),
+        why="it did so",
+        culprit=Culprit(commit, "Dev", "Change it", START, ()) if conclusion == "culprit" else None,
+        candidates=(commit,) if conclusion == "inconclusive" else (),
+        line=(),
+        trials=(),
+        **facts,
+    )
+    return replace(found, proof=proof, suspects=after_proof(found.suspects, proof, 1, lambda _: ()))

@@ -22,9 +22,13 @@ def literal(text: str) -> str:
     return _SPECIALS.sub(r"\\\g<0>", text)
 
 
-def title_pattern(name: str) -> str:
-    """Matches a test's title, whatever its runner puts between the suites."""
-    return ".*".join(map(literal, re.split(r" [>›] ", name.strip())))
+def title_pattern(name: str, *, exact: bool = False) -> str:
+    """Matches a test's title, whatever its runner puts between the suites.
+
+    An `exact` one matches no longer title, though tags may follow.
+    """
+    parts = map(literal, re.split(r" [>›] ", name.strip()))
+    return ".* ".join(parts) + r"( @\S+)* *$" if exact else ".*".join(parts)
 
 
 def _any_title(names: set[str]) -> str:

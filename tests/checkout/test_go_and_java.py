@@ -74,3 +74,13 @@ def test_go_directives_and_blank_imports_are_code(repo, old, new, used):
     repo.edit("Change", "cart/cart.go", old, new)
     [suspect] = changes_since(repo, green, failing("example.com/shop/cart", "TestShow")).suspects
     assert suspect.used == used
+
+
+def test_a_name_that_every_file_of_a_go_package_has_is_followed_once(repo):
+    kind = "package cart\ntype T{0} int\nfunc (t T{0}) Set() int {{ return {0} }}\n"
+    kinds = {f"cart/kind{n}.go": kind.format(n) for n in range(600)}
+    test = "package cart\nfunc TestShow(t *testing.T) { T7(0).Set() }"
+    green = repo.commit("Start", GO | kinds | {"cart/cart_test.go": test})
+    culprit = repo.edit("Break", "cart/kind7.go", "return 7", "return 0")
+    changes = changes_since(repo, green, failing("example.com/shop/cart", "TestShow"))
+    assert (blamed(changes), changes.suspects[0].tie) == ([culprit], "TestShow → Set")

@@ -3,6 +3,7 @@
 import pytest
 
 from console_driver import NARROW, WIDE, console
+from whyred.options import Inputs
 
 TOUR = {
     "problems": [],
@@ -16,6 +17,14 @@ TOUR = {
     "runs": ["escape", "R"],
     "green": ["j", "j", "j", "enter"],
 }
+
+
+@pytest.fixture
+def demo(demo, monkeypatch):
+    """Opened from its checkout, so that no command on screen names a temporary folder."""
+    monkeypatch.chdir(demo.repo)
+    monkeypatch.setenv("WHYRED_STORE", str(demo.store))
+    return Inputs()
 
 
 @pytest.mark.parametrize("size", [WIDE, NARROW], ids=["wide", "narrow"])

@@ -114,3 +114,11 @@ def test_where_the_command_cannot_be_guessed_it_is_asked_for(story):
     report.write_text(report.read_text().replace('name="pytest"', 'name="shop"'))
     with story.findings() as findings, pytest.raises(WhyredError, match="--report GLOB -- mvn"):
         findings.verify(findings.select()[0].id)
+
+
+def test_a_failure_that_prints_other_frames_here_still_confirms_the_defect(story, bug):
+    assert story.judge().confidence == "medium"
+    frame = "app/price.py:2: in <genexpr>\n    return work()\n"
+    assert verify(story, bug, {TEST: BUG.replace("E   ", f"{frame}E   ")}).result == "reproduced"
+    found = story.judge()
+    assert (found.confidence, found.next_steps[0].command[:8]) == ("high", "git show")

@@ -1,15 +1,12 @@
-import os
 import re
 import shlex
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 from whyred_store.records import Case, Failure
-from whyred_store.runners import UNKNOWN, runner_of_rerun
-from whyred_triage.commands import bisect, rerun_words
+from whyred_triage.commands import prove, rerun_words
 
 
 @pytest.mark.parametrize(
@@ -56,21 +53,6 @@ def test_a_name_full_of_shell_syntax_selects_that_very_test(tmp_path):
     assert not (tmp_path / "made").exists()
 
 
-def test_the_bisect_command_finds_the_commit(fresh):
-    green = fresh.head
-    fresh.touch_docs()
-    fresh.count = 5
-    culprit = fresh.change("price")
-    red = fresh.change("mail")
-    command = bisect(red, green, ["pytest", "tests/test_price.py"])
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    env = os.environ | {"PATH": path, "PYTHONPATH": ".", "PYTHONDONTWRITEBYTECODE": "1"}
-    done = subprocess.run(
-        command, shell=True, cwd=fresh.repo.path, env=env, capture_output=True, text=True
-    )
-    assert f"{culprit} is the first" in done.stdout
-
-
 @pytest.mark.parametrize(
     ("build", "start"), [("pom.xml", "mvn test"), ("build.gradle.kts", "gradle test")]
 )
@@ -110,7 +92,7 @@ def test_a_jvm_test_is_run_by_the_projects_build_tool(fresh, build, start):
 def test_the_files_around_a_test_choose_its_command(file, around, start):
     words = rerun_words(Case("a", "a", "failed"), "", file, around.split())
     assert " ".join(words).startswith(start)
-    assert bool(words) == bool(start) == (runner_of_rerun(words) is not UNKNOWN)
+    assert bool(words) == bool(start)
 
 
 @pytest.mark.parametrize(
@@ -126,10 +108,17 @@ def test_what_only_the_race_detector_finds_is_rerun_with_it(log, has_flag):
     assert ("-race" in rerun_words(case, "gotestsum", "")) == has_flag
 
 
-@pytest.mark.parametrize("runner", ["jest", "vitest", "mocha", "go", "rspec", "junit", "dotnet"])
-def test_a_runner_that_passes_when_nothing_matches_does_not_judge_a_bisection(runner):
-    rerun = rerun_words(Case("a", "b", "failed"), runner, "a.x")
-    assert bisect("beef", "f00d", rerun) == "git bisect start beef f00d"
+@pytest.mark.parametrize(
+    ("rerun", "rest"),
+    [
+        ("npx jest a", ""),
+        ("go test -run ^TestA$ shop", ""),
+        ("cargo test adds", " -- cargo test adds"),
+        ("", " -- COMMAND"),
+    ],
+)
+def test_the_offer_to_prove_spells_out_a_runner_that_gives_no_report(rerun, rest):
+    assert prove(["runs"], "a b", rerun.split()) == f"whyred prove runs --test 'a b'{rest}"
 
 
 @pytest.mark.parametrize(

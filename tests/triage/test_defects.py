@@ -1,3 +1,5 @@
+import shlex
+
 import pytest
 
 from nightly import ABSENT, SKIP, condition, raised, refused, timed_out, wrong
@@ -51,7 +53,14 @@ def test_a_comment_explains_no_failure(project):
     found = project.judge()
     assert (found.verdict, found.confidence) == ("flake-of-unknown-cause", "low")
     assert found.lane == "needs-you"
-    assert found.next_steps[1].command.startswith(f"git bisect start {project.head[:12]} ")
+    offered = shlex.split(found.next_steps[0].command)
+    assert offered[:3] + offered[-2:] == [
+        "whyred",
+        "prove",
+        str(project.runs),
+        "--test",
+        "test_price",
+    ]
 
 
 def test_a_flaky_test_that_fails_in_a_new_way_has_a_defect(project):

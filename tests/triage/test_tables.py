@@ -7,7 +7,7 @@ from pkgutil import resolve_name
 import pytest
 
 from whyred_store.records import Case
-from whyred_store.runners import RUNNERS, find_runner, runner_of_rerun
+from whyred_store.runners import RUNNERS, UNKNOWN, ask_for_report, find_runner
 from whyred_triage.checkout.imports.model import Resolver
 from whyred_triage.checkout.outline.syntax import parse
 from whyred_triage.commands import rerun_words
@@ -48,12 +48,12 @@ def test_no_two_rows_claim_a_suffix_or_a_name():
 def test_a_runner_is_known_again_by_its_own_command(runner, whole_file):
     case = Case("example.com/jest", "adds {1}", "failed")
     words = rerun_words(case, runner.names.split()[0], "", whole_file=whole_file)
-    assert runner_of_rerun(words) is runner
-    if runner.name_flags:
-        assert find_runner(words)[0] is runner
+    assert find_runner(words)[0] is (runner if runner.program else UNKNOWN)
 
 
-def test_report_flags_end_in_the_reports_path():
-    for runner in (runner for runner in RUNNERS if runner.report_flags):
-        _, report = runner.report_at(Path("a=b c", "report"))
-        assert Path(report).with_suffix("") == Path("a=b c", "report")
+@pytest.mark.parametrize("runner", [r for r in RUNNERS if r.report_flags], ids=lambda r: r.program)
+def test_a_runner_is_told_where_its_report_is_expected(runner):
+    words, variables, report = ask_for_report(runner.program.split(), {}, Path("a=b c", "report"))
+    told = [text for text in (*words, *variables.values()) if "a=b c" in text]
+    assert len(words) > len(runner.program.split())
+    assert [text.endswith(str(report)) for text in told] == ([True] if report else [])

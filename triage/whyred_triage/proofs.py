@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from whyred_store import events
 from whyred_store.log.schema import Event
-from whyred_triage.wording import short
+from whyred_triage.wording import sentence, short
 
 Conclusion = Literal[
     "culprit", "flaky", "order", "outside-the-code", "not-reproduced", "inconclusive"
@@ -116,15 +116,18 @@ def read_proofs(stored: Iterable[Event], warnings: list[str]) -> list[events.Log
     return events.read(stored, {Proof: KINDS[Proof]}, warnings)
 
 
-def statement(proof: Proof, *, own: bool = True) -> str:
-    """The conclusion and its evidence, in a sentence. It is another test's unless `own`."""
-    commit = short(proof.culprit.commit) if proof.culprit else ""
-    claim = {
-        "culprit": f"Trials show that {commit} broke",
-        "flaky": "Trials show a flake in",
-        "order": "Trials show that another test breaks",
-        "outside-the-code": "Trials show that no commit broke",
-        "not-reproduced": "Trials did not reproduce",
-        "inconclusive": "Trials did not settle",
+def claim(proof: Proof, *, own: bool = True) -> str:
+    """The conclusion, in a clause. It is about another test unless `own`."""
+    commit, it = short(proof.culprit.commit) if proof.culprit else "", "it" if own else proof.test
+    return {
+        "culprit": f"trials show that {commit} broke {it}",
+        "flaky": f"trials show that {it} is flaky",
+        "order": f"trials show that another test breaks {it}",
+        "outside-the-code": f"trials show that no commit broke {it}",
+        "not-reproduced": f"trials did not reproduce {it}",
+        "inconclusive": f"trials did not settle {it}",
     }[proof.conclusion]
-    return f"{claim} {'it' if own else proof.test}: {proof.why}."
+
+
+def statement(proof: Proof, *, own: bool = True) -> str:
+    return sentence(f"{claim(proof, own=own)}: {proof.why}")

@@ -43,7 +43,7 @@ class Clone:
         self._files: list[str] = []
 
     def switch(self, commit: str) -> str:
-        """Nothing of the commit before stays. Returns a manifest that kept something unlent."""
+        """Nothing of the commit before stays. Returns why something could not be lent, if so."""
         _switch(self._checkout, self.root, commit, self._lent)
         self._lent, differing = self._loans.renew(self._lent)
         self._files = _names(self.root)

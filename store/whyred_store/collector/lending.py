@@ -14,6 +14,17 @@ _MANIFESTS = {
     "vendor": "composer.json composer.lock Gemfile.lock go.mod",
     "_version.py": "",  # written as a Python package is built
 }
+#: The first of these files that is there says how to install.
+_INSTALLERS = {
+    "pnpm-lock.yaml": "pnpm install --frozen-lockfile",
+    "yarn.lock": "yarn install",
+    "bun.lock": "bun install",
+    "package-lock.json": "npm ci",
+    "package.json": "npm install",
+    "composer.json": "composer install",
+    "Gemfile.lock": "bundle install",
+    "go.mod": "go mod vendor",
+}
 _CACHES = shutil.ignore_patterns(".cache", ".vite", ".vite-temp")
 
 
@@ -25,15 +36,15 @@ class Loans:
         self._offered = [path for path in untracked if Path(path).name in _MANIFESTS]
 
     def renew(self, kept: Iterable[str]) -> tuple[list[str], str]:
-        """Lend what fits the clone's commit. Returns that, and a manifest that differs, if any.
+        """Lend what fits the clone's commit. Returns that, and why something does not fit.
 
         `kept` is what was lent for the commit before, and is still there.
         """
         lent, differing, present = [], "", set(kept)
         for path in self._offered:
             target = self._clone / path
-            if manifest := self._differing(path):
-                differing = differing or manifest
+            if reason := self._differing(path):
+                differing = differing or reason
                 shutil.rmtree(target, ignore_errors=True)
             elif target.parent.is_dir() and (path in present or not target.exists()):
                 lent.append(path)
@@ -42,11 +53,17 @@ class Loans:
         return lent, differing
 
     def _differing(self, path: str) -> str:
-        for name in _MANIFESTS[Path(path).name].split():
-            file = Path(path).with_name(name)
+        files = {name: Path(path).with_name(name) for name in _MANIFESTS[Path(path).name].split()}
+        for file in files.values():
             wanted = _demands(self._clone / file)
             if wanted is not None and wanted != _demands(self._checkout / file):
-                return file.as_posix()
+                present = (
+                    n for n in _INSTALLERS if n in files and (self._clone / files[n]).is_file()
+                )
+                install = _INSTALLERS.get(next(present, ""), "COMMAND")
+                return (
+                    f"Its {file.as_posix()} is not the checkout's, so it needs --setup '{install}'."
+                )
         return ""
 
     def _copy(self, source: Path, target: Path) -> None:

@@ -264,11 +264,14 @@ class Adviser(Struct, frozen=True):
         why = f"No rule fits: {facts.how_it_failed(evidence)}{again}; {changed}."
         brief_why = "no related change" if state == "unmet" else "no rule matched"
         rerun = self._run_it("Reproduce it" if evidence.repeated else "Re-run it")
-        if prove := self._prove_it("Find the cause by running it"):
+        prove = self._prove_it("Find the cause by running it")
+        if prove and evidence.changes.commits:
             return Advice(why, brief_why, "Prove it", (*prove, rerun), handoff)
         if evidence.repeated:
-            return Advice(why, brief_why, "Look outside the code", (LOOK_OUTSIDE, rerun), handoff)
-        return Advice(why, brief_why, "Re-run, read the log", (rerun, LOOK_OUTSIDE), handoff)
+            steps = (LOOK_OUTSIDE, *prove, rerun)
+            return Advice(why, brief_why, "Look outside the code", steps, handoff)
+        brief = "Prove it" if prove else "Re-run, read the log"
+        return Advice(why, brief_why, brief, (*prove, rerun, LOOK_OUTSIDE), handoff)
 
     def _outage(self, handoff: tuple[str, ...]) -> Advice:
         others = self.evidence.company.also_cut_off

@@ -10,7 +10,7 @@ from whyred_triage.judgement import Lane, Step
 from whyred_triage.proofs import statement
 from whyred_triage.wording import count
 
-LOOK_OUTSIDE = Step("Look outside the repository: a service, a package, the image, the date.")
+LOOK_OUTSIDE = Step("Look outside the repository: a service, a package, the date.")
 
 
 def after_trials(advice: Advice, evidence: Evidence, lane: Lane, prove: str) -> Advice:

@@ -61,7 +61,7 @@ class Tracer:
         self._graph, self._scopes, self._test = graph, scopes, test
         self._spent = 0
         self._opened: dict[str, Scope] = {}
-        self._referred: dict[Referral, list[Located]] = {}
+        self._referred: set[Referral] = set()
         self._queue: deque[tuple[Scope, Unit, int, Address | None]] = deque()
         self._calls = Calls({}, set())
         self._first_to_name: dict[str, Address] = {}
@@ -112,20 +112,18 @@ class Tracer:
                 self._waiting.setdefault(name, []).append((scope, member))
 
     def _locate(self, scope: Scope, meanings: Meanings) -> list[Located]:
+        """Each name is looked up in a file once: those of a Go package all refer to each other."""
         found: list[Located] = []
-        for each in meanings:
+        stack = [(scope, each) for each in reversed(meanings)]
+        while stack:
+            home, each = stack.pop()
             if isinstance(each, Unit):
-                found.append((scope, each))
-            elif self._can_open(each[0]) and scope.may_find(*each):
-                found += self._refer(each)
+                found.append((home, each))
+            elif each not in self._referred and self._can_open(each[0]) and home.may_find(*each):
+                self._referred.add(each)
+                if other := self._open(each[0]):
+                    stack += [(other, inner) for inner in reversed(other.meanings(each[1]))]
         return found
-
-    def _refer(self, referral: Referral) -> list[Located]:
-        if referral not in self._referred:
-            self._referred[referral] = []  # barrels may import each other
-            if scope := self._open(referral[0]):
-                self._referred[referral] = self._locate(scope, scope.meanings(referral[1]))
-        return self._referred[referral]
 
     def _can_open(self, path: str) -> bool:
         return path in self._opened or (self._spent < BUDGET and is_code(path))

@@ -10,7 +10,7 @@ from whyred_triage.judgement import Judgement
 from whyred_triage.proofs import Conclusion
 from whyred_triage.prove.bisection import bisect
 from whyred_triage.prove.odds import FLAKY, OUTSIDE
-from whyred_triage.prove.order import fails_after, find_polluters
+from whyred_triage.prove.order import fails_after, find_polluters, ran_beside
 from whyred_triage.prove.recipe import Selector
 from whyred_triage.prove.span import Span
 from whyred_triage.prove.trials import SPOILT, Session, Trials
@@ -20,7 +20,6 @@ from whyred_triage.wording import count, short, some
 # said to pass here, when a test that fails three times in ten would have shown; and if it is quick.
 _AT_FIRST, _TO_CLEAR_IT, _AT_LEAST, _AT_MOST = 3, 5, 13, 60
 _QUICK_SECONDS = 30
-_REPEATS_OF_AN_ORDER = 2
 _BUILD_IT = "If the tests need something built or installed first, say how with --setup."
 
 
@@ -97,9 +96,10 @@ class Inquiry(Struct, frozen=True):
         polluters = find_polluters(self.failure.case, selector, trials)
         if not polluters or self._fails_alone(_TO_CLEAR_IT):
             return None
-        if not all(fails_after(polluters, selector, trials) for _ in range(_REPEATS_OF_AN_ORDER)):
-            return None
-        names = tuple(str(case.test) for case in polluters)
+        for is_last in (False, True):  # twice more, lest it was chance
+            if not fails_after(polluters, selector, trials, afresh=is_last):
+                return None
+        names = tuple(str(case.test) for case in ran_beside(self.failure.case, trials) or polluters)
         passes = count(trials.counts[self.span.red][0], "trial")
         why = f"it passed {passes} alone, and failed every time after {some(names, 4)}"
         command = shlex.join(selector.after(polluters))
@@ -133,9 +133,9 @@ class Inquiry(Struct, frozen=True):
             return self._if_it_ran_the_clone(Answer("flaky", why))
         if answer == OUTSIDE:
             return self._fails_everywhere()
-        parents = span.parents[answer]
-        before = " and ".join(f"{self._tally(each, 'passed')} at {short(each)}" for each in parents)
-        why = f"it {self._tally(answer)} at {short(answer)}, and {before}, just before"
+        parents = [f"{self._tally(p, 'passed')} at {short(p)}" for p in span.parents[answer]]
+        before = " and ".join(parents) + (", its parents" if parents[1:] else ", its parent")
+        why = f"it {self._tally(answer)} there, and {before}"
         return Answer("culprit", why, answer)
 
     def _fails_everywhere(self) -> Answer:

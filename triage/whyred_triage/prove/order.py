@@ -34,8 +34,7 @@ def fewest(items: Sequence[T], fails: Callable[[list[T]], bool]) -> list[T] | No
 
 def find_polluters(victim: Case, selector: Selector, trials: Trials) -> list[Case] | None:
     """The last trial has failed, and its report names the tests that ran."""
-    own = same_test(victim.test, trials.cases)
-    others = [case for case in trials.cases if case.outcome != "skipped" and case not in own]
+    others = ran_beside(victim, trials)
     home = selector.file(victim)
     files = split(others, selector.file)
     strangers = [cases for cases in files if selector.file(cases[0]) != home]
@@ -53,6 +52,14 @@ def find_polluters(victim: Case, selector: Selector, trials: Trials) -> list[Cas
     return fewest(suspects, lambda cases: fails_after(cases, selector, trials))
 
 
-def fails_after(cases: Sequence[Case], selector: Selector, trials: Trials) -> bool:
-    trial = trials.run_with(selector.after(cases), f"after {count(len(cases), 'test')}")
-    return trial.result == "failed"
+def fails_after(
+    cases: Sequence[Case], selector: Selector, trials: Trials, *, afresh: bool = False
+) -> bool:
+    title = f"after {count(len(cases), 'test')}"
+    return trials.run_with(selector.after(cases), title, afresh=afresh).result == "failed"
+
+
+def ran_beside(victim: Case, trials: Trials) -> list[Case]:
+    """The other tests of the last trial. A pattern of names may have picked more than it meant."""
+    own = same_test(victim.test, trials.cases)
+    return [case for case in trials.cases if case.outcome != "skipped" and case not in own]

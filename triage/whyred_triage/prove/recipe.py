@@ -6,12 +6,12 @@ import posixpath
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from functools import cache
+from itertools import pairwise
 
 from msgspec import Struct
 
 from whyred_store import runners
 from whyred_store.records import Case
-from whyred_triage.checkout.files import Files
 from whyred_triage.checkout.paths import basename, parent
 from whyred_triage.checkout.testfile import find_test_file
 from whyred_triage.commands import rerun_words
@@ -36,51 +36,47 @@ class Selector:
 
     def __init__(self, case: Case, commit: str, judge: Judge, wishes: Wishes) -> None:
         checkout, diagnosis = judge.checkout, diagnose(case, judge.settings)
-        reach = checkout.reach(commit, case, diagnosis)
-        self._case, self._around = case, checkout.files_around(reach)
-        project = checkout.project(commit)
+        reach, project = checkout.reach(commit, case, diagnosis), checkout.project(commit)
+        self._case, self._own_file, self._whole = case, reach.test_file, diagnosis.load_error
+        self._around, self._tree = checkout.files_around(reach), project.tree
         self._file_of = cache(
             lambda classname, file: find_test_file(
                 project, Case(classname, "", "passed", file=file), []
             )
         )
-        self._own_file, self._whole = reach.test_file, diagnosis.load_error
-        self._name = diagnosis.runner
-        rerun = rerun_words(case, self._name, reach.test_file, self._around, whole_file=self._whole)
-        words = list(wishes.command) or rerun
-        self.runner, start = runners.find_runner(words)
-        self._name = self.runner.names.partition(" ")[0] or self._name
-        start += words[start : start + 1] == ["run"]
-        #: Whether a report or the user's own choice of command will say how the test did.
+        rerun = rerun_words(
+            case, diagnosis.runner, reach.test_file, self._around, whole_file=self._whole
+        )
+        self._words = list(wishes.command) or rerun
+        self.runner = runners.find_runner(self._words)[0]
+        #: Whether a report, or the user's own choice of command, will say how the test did.
         self.can_judge = bool(
             wishes.command or self.runner.report_flags or (rerun and wishes.reports)
         )
+        #: Whether whyred can choose which tests run.
+        self.can_select = bool(self.runner.program) and not runners.selects_tests(wishes.command)
         #: Where whyred was started, and where the commands run. Both are from the root.
         self.home = self.folder = judge.places.repo.relative_to(judge.places.root).as_posix()
-        #: Whether whyred can choose the tests.
-        self.can_select = bool(self.runner.program) and not runners.selects_tests(wishes.command)
+        self._start, arguments = _split(self._words)
         if wishes.command:
-            self._suite = words
-            self._start = [*words[:start], *self._options(words[start:], project.tree)]
-        else:
-            self.folder = self._runners_folder() if self.can_select else "."
-            # A runner that the project lacks is not to be fetched.
-            self._start = words[:start]
-            if words[:1] == ["npx"]:
+            self._start += self._without_folders(arguments)
+        elif self.can_select:
+            self.folder = self._runners_folder()
+            if self._start[0] == "npx":  # a runner that the project lacks is not to be fetched
                 self._start.insert(1, "--no-install")
-            self._suite = (
-                [*self._start, *self.runner.whole_suite.split()] if self.can_select else words
-            )
+            self._words = [*self._start, *self.runner.whole_suite.split()]
+        else:
+            self.folder = "."
 
     @property
     def alone(self) -> list[str]:
         if not self.can_select:
-            return self._suite
+            return self._words
         return runners.with_options(self._start, *self._picks(self._case, self._whole))
 
     @property
     def suite(self) -> list[str]:
-        return runners.with_options(self._suite, *self.runner.in_turn.split())
+        return runners.with_options(self._words, *self.runner.in_turn.split())
 
     def file(self, case: Case) -> tuple[str, ...]:
         """What picks its whole file, or package."""
@@ -96,9 +92,12 @@ class Selector:
     def _picks(self, case: Case, whole_file: bool) -> list[str]:
         file = self._own_file if case is self._case else self._file_of(case.classname, case.file)
         inner = posixpath.relpath(file, self.folder) if file else ""
-        words = rerun_words(case, self._name, inner, self._around, whole_file=whole_file)
-        start = runners.find_runner(words)[1]
-        return words[start + (words[start : start + 1] == ["run"]) :]
+        runner = self.runner.names.split()[0]
+        words = _split(rerun_words(case, runner, inner, self._around, whole_file=whole_file))[1]
+        if whole_file or "{title}" not in self.runner.rerun:
+            return words
+        loose, exact = (runners.title_pattern(case.name, exact=each) for each in (False, True))
+        return [*words[:-1], words[-1].removesuffix(loose) + exact]
 
     def _together(self, picks: Iterable[Sequence[str]]) -> list[str]:
         """Every file once, and each pattern of names as an alternative."""
@@ -113,15 +112,18 @@ class Selector:
                 else:
                     plain[word] = None
         choices = (f"{flag}={'|'.join(dict.fromkeys(each))}" for flag, each in patterns.items())
-        return runners.with_options(self._start, *self.runner.in_turn.split(), *choices, *plain)
+        flags_first = sorted(plain, key=lambda word: not word.startswith("-"))
+        return runners.with_options(
+            self._start, *self.runner.in_turn.split(), *choices, *flags_first
+        )
 
-    def _options(self, arguments: list[str], tree: Files) -> list[str]:
-        """The user's arguments without the folders of tests, which would all be run."""
+    def _without_folders(self, arguments: list[str]) -> list[str]:
+        """The user's arguments, less the folders of tests, which would all be run."""
         kept: list[str] = []
-        for before, word in zip(["", *arguments], arguments, strict=False):
+        for before, word in pairwise(["", *arguments]):
             is_value = before.startswith("-") and "=" not in before and before not in _SWITCHES
             folder = posixpath.normpath(posixpath.join(self.folder, word.removesuffix("...")))
-            if is_value or not (folder == "." or tree.listing(folder)):
+            if is_value or not (folder == "." or self._tree.listing(folder)):
                 kept.append(word)
         return kept
 
@@ -131,4 +133,11 @@ class Selector:
         for path in self._around or ():
             if any(fnmatchcase(basename(path), pattern) for pattern in patterns):
                 return parent(path) or "."
-        return self.folder if self._own_file.startswith(f"{self.folder}/") else "."
+        return self.home if self._own_file.startswith(f"{self.home}/") else "."
+
+
+def _split(words: list[str]) -> tuple[list[str], list[str]]:
+    """What starts the runner, and its arguments."""
+    start = runners.find_runner(words)[1]
+    start += words[start : start + 1] == ["run"]
+    return words[:start], words[start:]

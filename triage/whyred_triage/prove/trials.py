@@ -167,7 +167,7 @@ class Trials:
         session.tell(
             f"{len(self._made):>4}  {short(commit)}  {took}  {self._outlook()}  {title}".rstrip()
         )
-        if detail:
+        if detail and all(each.detail != detail for each in self.made[:-1]):
             session.tell(f"      {detail}")
         return said
 
@@ -189,12 +189,7 @@ class Trials:
         differing, self._at = clone.switch(commit), "" if spoilt else commit
         if spoilt:
             clone.spoil(lambda path: is_code(path) and is_product(path) and ".config." not in path)
-        if session.wishes.setup:
-            self._obstacle = self._run_setup(on_pulse)
-        else:
-            self._obstacle = differing and (
-                f"Its {differing} differs from the checkout's, so what is installed was not lent."
-            )
+        self._obstacle = self._run_setup(on_pulse) if session.wishes.setup else differing
         clone.keep_what_was_built()
 
     def _run_setup(self, on_pulse: OnPulse) -> str:

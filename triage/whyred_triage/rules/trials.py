@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from whyred_triage.evidence.model import Evidence
 from whyred_triage.judgement import FLAKES, Condition, Verdict
-from whyred_triage.proofs import Conclusion
+from whyred_triage.proofs import Conclusion, claim
 from whyred_triage.rules import facts
 
 VERDICTS: dict[Conclusion, Verdict] = {
@@ -29,4 +29,4 @@ def with_trials(
         return shown, Condition("The streak is plausible", *facts.streak_is_plausible(evidence))
     if verdict == VERDICTS[proof.conclusion]:
         return (shown,)
-    return Condition("Trials allow it", "unmet", shown.evidence), *usual
+    return Condition("Trials allow it", "unmet", claim(proof, own=bool(evidence.proved))), *usual

@@ -96,7 +96,7 @@ def command(
         except Interrupted as interrupt:
             exit_code = interrupt.exit_code
     if not proofs and not exit_code:
-        output.tell(f"Nothing in run {triage.run.label} needs you and is unproved. See --test.")
+        output.tell(f"Run {triage.run.label} has no unproved problem that needs you.")
     if form == "json":
         from whyred_triage.render.documents import SCHEMA
         from whyred_triage.render.proof import proof_document
