@@ -7,11 +7,12 @@ from __future__ import annotations
 
 import random
 from argparse import ArgumentParser
+from collections import Counter
 from collections.abc import Callable, Iterator
 from statistics import mean, median
 
 from whyred_triage.prove.bisection import bisect
-from whyred_triage.prove.odds import FLAKY, Hunch, Range
+from whyred_triage.prove.odds import Hunch, Range
 
 COMMITS = [f"c{number:03}" for number in range(101)]
 SPAN = Range(COMMITS[0], {sha: [COMMITS[at]] for at, sha in enumerate(COMMITS[1:])})
@@ -67,17 +68,19 @@ def steady(pairs: Iterator[tuple[int, int | None]]) -> list[int]:
 
 def flaky(
     method: Callable[[Coin, int | None], str | None], rounds: int, right: float | None
-) -> tuple[float, float, float]:
-    """How often the culprit is named, how often an innocent commit, and the median of trials."""
-    luck, named, costs = random.Random(13), [], []
+) -> list[str]:
+    """How often each kind of answer is given, and the median of trials."""
+    luck, answers, costs = random.Random(13), Counter[str | None](), []
     for _ in range(rounds):
         culprit, other = luck.sample(range(1, len(COMMITS)), 2)
         suspect = None if right is None else culprit if luck.random() < right else other
         test = Coin(culprit, luck.uniform(0, 0.05), luck.uniform(0.3, 0.9), luck)
         answer = method(test, suspect)
-        named.append(None if answer in (None, FLAKY) else answer == COMMITS[culprit])
+        kind = "culprit" if answer == COMMITS[culprit] else "innocent"
+        answers[kind if answer in COMMITS else None] += 1
         costs.append(test.trials)
-    return named.count(True) / rounds, named.count(False) / rounds, median(costs)
+    shares = (f"{answers[kind] / rounds:.1%}" for kind in ("culprit", "innocent", None))
+    return [*shares, f"{median(costs):.0f}"]
 
 
 def main() -> None:
@@ -94,7 +97,9 @@ def main() -> None:
     }.items():
         costs = steady(pairs)
         print(f"| {title} | {mean(costs):.1f} | {max(costs)} |", flush=True)
-    print("\n| A flaky test | Culprit named | Innocent named | Median trials |\n|---|---|---|---|")
+    print(
+        "\n| A flaky test | Culprit | Innocent | No commit | Median trials |\n" + "|---" * 5 + "|"
+    )
     for title, method, right in (
         (
             f"`prove`, first suspect right {FIRST_IS_RIGHT:.0%} of the time",
@@ -105,8 +110,7 @@ def main() -> None:
         ("`prove`, first suspect always wrong", by_prove, 0),
         ("`git bisect`", by_git, None),
     ):
-        found, wrong, trials = flaky(method, rounds, right)
-        print(f"| {title} | {found:.1%} | {wrong:.1%} | {trials:.0f} |", flush=True)
+        print("|", " | ".join([title, *flaky(method, rounds, right)]), "|", flush=True)
 
 
 if __name__ == "__main__":

@@ -45,7 +45,7 @@ def _seconds(ctx: click.Context, param: click.Parameter, length: timedelta | Non
     "reports",
     multiple=True,
     metavar="GLOB",
-    help="Where the command writes its reports. Repeatable. pytest needs none.",
+    help="Where the command writes its reports. Repeatable. Most runners need none.",
 )
 @click.option(
     "--timeout", type=Length("s"), callback=_seconds, help="Stop a run that takes longer: 90s, 20m."

@@ -125,7 +125,7 @@ def verify(
 ) -> None:
     """Run a finding's test on what is checked out, and record the result. Writes the store.
 
-    whyred knows the command for pytest, Jest and Vitest. Otherwise give it after --.
+    whyred knows the command for the same runners as `prove`. Otherwise give it after --.
     """
     from whyred_triage.findings.exports.sheet import RESULT_WORDS
 

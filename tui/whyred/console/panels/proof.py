@@ -23,7 +23,7 @@ from whyred_triage.proofs import Proof, Tally
 from whyred_triage.render.proof import effort, named, results, role
 from whyred_triage.wording import count, short
 
-_LEGEND = "o passed  x failed  ~ both  ? could not be tried"
+_LEGEND = "o passed  x failed  ~ both  ? unusable  · not tried"
 #: The cells that a commit may take.
 _WIDEST = 4
 
