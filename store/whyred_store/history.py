@@ -226,6 +226,10 @@ class History:
         """The coverage that an `Origin` names."""
         return self._supplement(name, Coverage)
 
+    def usual_lines(self, name: str) -> frozenset[int]:
+        """The digests of green logs' lines that an `Origin` names."""
+        return self._supplement(name, frozenset[int]) or frozenset()
+
     def _supplement(self, name: str, shape: type[T]) -> T | None:
         if not name:
             return None
@@ -235,7 +239,7 @@ class History:
         except (OSError, EOFError, zlib.error, MsgspecError):
             self.snapshot.warnings.append(
                 f"The store's attachments/{Path(name).name} is missing or damaged, so a run's "
-                "packages or coverage were not used. Restore it from a copy of the store."
+                "packages, coverage or log were not used. Restore it from a copy of the store."
             )
             return None
 

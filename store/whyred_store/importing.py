@@ -137,7 +137,7 @@ def _copy(segment: Segment, batches: Collection[int], target: Writer) -> None:
 def _attachments(writer: Writer, segments: Sequence[Segment], batches: Collection[int]) -> set[str]:
     query = f"""SELECT DISTINCT unnest(attachments).stored_as FROM {rows_of(segments, "failures")}
                 WHERE {among("batch", batches)}
-                UNION SELECT unnest([body ->> 'packages', body ->> 'covered'])
+                UNION SELECT unnest([body ->> 'packages', body ->> 'covered', body ->> 'usual'])
                 FROM {rows_of(segments, "events")}
                 WHERE kind = '{ORIGIN}' AND {among("batch", batches)}"""
     names = {Path(name or "").name for (name,) in writer.connection.execute(query).fetchall()}

@@ -21,6 +21,12 @@ Scope = Literal["full", "suspects", "verify", "failures-only"]
 Installer = Literal["pip", "npm", "go"]
 #: The versions of each installed package, of which npm can have several.
 Packages = dict[Installer, dict[str, tuple[str, ...]]]
+#: How a CI service says that a job ended.
+JobEnding = Literal["", "passed", "failed", "cancelled", "timed-out"]
+#: The class name and the runner of a failure that is no test.
+JOB = "job"
+#: The property of each case that was read from a job's log.
+FROM_A_LOG = ("source", "job log")
 #: The runner of a run that the collector made outside CI.
 LOCAL = "local"
 #: The variable that each known CI service sets.
@@ -150,6 +156,19 @@ class Resources(Struct, frozen=True):
     memory_percent: float | None = None
 
 
+class LogNote(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What a job's log says of the tests and steps that it does not name as failed."""
+
+    leg: str = ""
+    is_green: bool = False
+    #: The runners whose summaries add up, so that their other tests passed.
+    vouches: tuple[str, ...] = ()
+    #: In a log that is not green, the steps that ended well.
+    steps: tuple[str, ...] = ()
+    passed: int = 0
+    skipped: int = 0
+
+
 class Origin(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Where a batch came from. Format 1 has no column for this, so an event holds it."""
 
@@ -166,9 +185,12 @@ class Origin(Struct, frozen=True, kw_only=True, omit_defaults=True):
     written_at: datetime | None = None
     #: Shared by the runs of one `collect`.
     session: str = ""
-    #: The files under the store's `attachments` that hold the two halves of its `Supplement`.
+    ending: JobEnding = ""
+    logs: tuple[LogNote, ...] = ()
+    #: The files under the store's `attachments` that hold the parts of its `Supplement`.
     packages: str = ""
     covered: str = ""
+    usual: str = ""
 
 
 class RunFacts(Struct, frozen=True, kw_only=True):
@@ -212,11 +234,13 @@ class Coverage(Struct, frozen=True, eq=False):
 
 
 class Supplement(Struct, frozen=True):
-    """What a team supplied beside the reports."""
+    """What is kept of a batch beside its results."""
 
     #: By matrix leg.
     packages: dict[str, Packages] = {}
     coverage: Coverage | None = None
+    #: Digests of the lines of its green logs.
+    usual: list[int] = []
 
 
 class Batch(Struct, kw_only=True):

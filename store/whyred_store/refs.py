@@ -8,6 +8,8 @@ import re
 TAG = "refs/tags/"
 #: The same, before the branch that a merge queue feeds.
 QUEUE = "gh-readonly-queue/"
+#: The name of the file that holds a copy of it. Its folder is of no interest to anyone.
+STANDARD_INPUT = "standard input"
 
 _SHA = re.compile(r"(?!0+$)[0-9a-fA-F]{7,64}")
 _REMOTE = re.compile(r"^(?:(?:refs/)?heads/|(?:refs/)?remotes/[^/]+/|origin/|upstream/|\*/)")

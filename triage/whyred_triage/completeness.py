@@ -67,7 +67,9 @@ class Completeness:
             or red.get(last[key], {}).get(key) == "failed"
         }
         tests = self._unaccounted(self._not_run_beside(usual, beside)) if usual else []
-        if len(tests) > allowed * (len(tests) + run.total):
+        # A log counts its tests and does not name them.
+        unnamed = sum(note.passed + note.skipped for row in run.batches for note in row.origin.logs)
+        if len(tests) - unnamed > allowed * (len(tests) + run.total):
             yield (
                 f"{count(len(tests), 'test')} that usually ran did not, and git does not show "
                 f"{'it' if len(tests) == 1 else 'them'} removed: {some(sorted(map(str, tests)))}. "
@@ -80,6 +82,8 @@ class Completeness:
         run, days = self._run, len(self._days(own_legs_only=False))
         if run.coverage != "full":
             return f"No report is missing, but this is a {run.coverage} run, and no full one."
+        if any(note.passed for row in run.batches for note in row.origin.logs):
+            return "Its log ends well. Tests that a log does not name cannot be accounted for."
         if not days or run.tree or self._settings.missing_share == 1:
             return "No report is missing. Its tests were not compared with an earlier run's."
         share = self._settings.missing_share

@@ -164,6 +164,7 @@ class Judge:
                 MovedPackage(each.field, each.old, each.new)
                 for each in evidence.surroundings.packages or ()
             ),
+            excerpt=evidence.excerpt,
             proof=evidence.proof,
             make_sparkline=partial(sparkline, evidence),
             case=case,

@@ -177,6 +177,8 @@ class Judgement:
     rename: Rename | None
     #: Those that moved between last green and first red, the ones in its trace or imports first.
     packages: tuple[MovedPackage, ...] = ()
+    #: For a failure read from a job's log, the lines that say why.
+    excerpt: str = ""
     #: What `prove` found of it, or of another test of its problem.
     proof: Proof | None = None
     #: These only word evidence that is already gathered, and most are never asked for.

@@ -14,6 +14,7 @@ from msgspec import structs
 from whyred_store.errors import NoRunsError, WhyredError
 from whyred_store.history import History
 from whyred_store.records import CI_MARKS, RunFacts
+from whyred_store.refs import STANDARD_INPUT
 from whyred_store.runs import Run
 from whyred_triage.judgement import Triage
 from whyred_triage.lineage import find_run, runs_of
@@ -77,7 +78,8 @@ class Workspace:
         given = [Path(path) for path in ([paths] if isinstance(paths, str) else paths)]
         places = (("--repo", repo), ("--store", store))
         named = (word for flag, path in places if path for word in (flag, os.fspath(path)))
-        self._inputs = (*map(str, given), *named, *self._options.flags)
+        spelled = ("-" if path.name == STANDARD_INPUT else str(path) for path in given)
+        self._inputs = (*spelled, *named, *self._options.flags)
         plan = self._plan(given) if given else None
         self._options.on_step("Opening the history")
         self.history = History(self.places.store, *(plan.stores if plan else ()))

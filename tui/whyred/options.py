@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from whyred.piped import with_standard_input
 from whyred_store import refs
 from whyred_store.errors import WhyredError
 
@@ -132,7 +133,8 @@ def with_places(command: Command) -> Command:
     def gathered(repo: Path | None, store: Path | None, **rest: Any) -> None:
         flags = {name: rest.pop(f"fact_{name}", None) for name, _, _ in _FACTS.values()}
         stated = {name: value for name, value in flags.items() if value is not None}
-        paths, group = rest.pop("paths", ()), rest.pop("group", "auto")
+        paths, group = rest.pop("paths", None), rest.pop("group", "auto")
+        paths = () if paths is None else with_standard_input(paths)
         files = rest.pop("packages_files", ()), rest.pop("coverage_files", ())
         command(inputs=Inputs(paths, repo, store, stated, group, *files), **rest)
 

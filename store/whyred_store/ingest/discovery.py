@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +14,8 @@ from pathlib import Path
 from whyred_store.errors import WhyredError
 from whyred_store.ingest.files import File, archive
 from whyred_store.ingest.supplements import SupplementFile, in_folder, recognise
-from whyred_store.readers.formats import HEAD_BYTES, detect, format_of, xml_root
+from whyred_store.readers.formats import HEAD_BYTES, LOG, detect, format_of, xml_root
+from whyred_store.readers.job_log.services import service_of, start_in
 from whyred_store.readers.values import moment, seconds
 
 MAX_UNPACKED = 20 * 1024**3
@@ -32,6 +33,8 @@ _NEVER_REPORTS = re.compile(
 _REPORT_NAME = re.compile(
     r"(?:TEST-|(?i:(?!.*(?:coverage|lint|config)))).*(?i:\.(?:xml|trx|json|jsonl|ndjson))$"
 )
+_LOG_NAME = re.compile(r"(?i)\.(?:log|txt|out)$|^(?:consoleText|log|trace)$")
+_DATA = re.compile(r"""\s*(?:[<{]|\[\s*[\[\]{"])""")
 _PLAYWRIGHT_TRACE = re.compile(r"(?:\d+-)?(?:trace|test)\.trace")
 _TIME = re.compile(
     r'(?:\b(?:timestamp|start-time|started-at|start-rtf|creation)=|"(?:startTime|start|Time)": ?)'
@@ -56,10 +59,14 @@ class Found:
     above: int
     #: Why it cannot be read, where that is known already.
     refusal: str = ""
+    #: It is a log with a CI service's marks.
+    is_wrapped: bool = False
 
     @cached_property
     def tests(self) -> frozenset[int]:
         """Hashes of the tests in its first part, to see whether two files ran the same ones."""
+        if self.kind == LOG:  # any two logs may be of the same tests
+            return frozenset([hash(LOG)])
         head = ""
         with suppress(WhyredError):
             head = self.file.head()
@@ -79,7 +86,7 @@ class Found:
 
     @property
     def share_seen(self) -> float:
-        return min(1, HEAD_BYTES / max(self.file.size, 1))
+        return 1 if self.kind == LOG else min(1, HEAD_BYTES / max(self.file.size, 1))
 
 
 @dataclass
@@ -156,6 +163,11 @@ class Discovery:
                 self._unzip(file, route, above)
                 return
             kind = detect(head, may_be_log=not (is_suspect or is_named))
+            if not is_suspect and (
+                log := _as_log(Found(file, route, kind, None, is_named, above), head)
+            ):
+                self.reports.append(log)
+                return
             is_suspect = is_suspect and _is_broken(head, file)
         except WhyredError:
             # Reading it will fail in the same way, and name it among its run's gaps.
@@ -210,6 +222,19 @@ def _xml_tests(head: str) -> Iterator[object]:
         project = re.findall(r'hostname="([^"]*+)', suite[:2000])[:1] if has_projects else []
         for tag in _XML_TEST.findall(suite):
             yield (*project, *sorted(_XML_NAME.findall(tag)))
+
+
+def _as_log(found: Found, head: str) -> Found | None:
+    """A service's marks show a log whatever reports it quotes. Other text needs a log's name."""
+    name = found.route[-1]
+    is_text = head.strip() and "\0" not in head[:1000] and not _DATA.match(head)
+    if not is_text or not (found.is_named or _LOG_NAME.search(name)):
+        return None
+    is_wrapped = bool(service_of(head).name)
+    is_plain = not found.kind and (found.is_named or name.lower().endswith(".log"))
+    if not (is_wrapped or (is_plain and not recognise(name, head))):
+        return None
+    return replace(found, kind=LOG, time=start_in(head), is_wrapped=is_wrapped)
 
 
 def _is_broken(head: str, file: File) -> bool:

@@ -13,6 +13,7 @@ from typing import IO, TYPE_CHECKING
 
 from whyred_store.errors import WhyredError
 from whyred_store.readers.formats import HEAD_BYTES, decode
+from whyred_store.refs import STANDARD_INPUT
 from whyred_store.text import clean
 
 if TYPE_CHECKING:
@@ -28,7 +29,8 @@ class File:
     modified: float = 0
 
     def __str__(self) -> str:
-        return clean("/".join((str(self.path), *self.members)))
+        path = STANDARD_INPUT if self.path.name == STANDARD_INPUT else str(self.path)
+        return clean("/".join((path, *self.members)))
 
     @property
     def name(self) -> str:

@@ -19,9 +19,11 @@ from whyred_store.ingest.discovery import Discovery, Found, Route
 from whyred_store.ingest.facts import describe
 from whyred_store.ingest.files import File, archive
 from whyred_store.ingest.layouts import Layout, Run, overlap, shared_depth
+from whyred_store.ingest.logs import with_logs
 from whyred_store.ingest.source import Part, RunSource, start_of
 from whyred_store.ingest.supplements import SupplementFile
 from whyred_store.readers import EXPORTS
+from whyred_store.readers.formats import LOG
 from whyred_store.readers.tidy import label
 from whyred_store.records import ONE_NIGHT, RunFacts, overlay, split
 from whyred_store.refs import sha
@@ -69,13 +71,23 @@ def plan(
         result = Plan(warnings=found.warnings, stores=found.stores, named=named)
         described = _descriptions(found, result.held_back)
         layout = Layout()
-        runs = _group(found.reports, described, layout, group)
+
+        def arrange(how: Grouping) -> tuple[list[Run], dict[Found, str]]:
+            return with_logs(
+                found.reports,
+                lambda reports: _group(reports, described, layout, how),
+                lambda report: next(iter(_homes(report, described)), None),
+            )
+
+        runs, jobs = arrange(group)
         if given.id and len(runs) > 1 and group == "auto":
             result.notes.append(f"--run-id makes one run of what looks like {len(runs)}.")
-            runs = _group(found.reports, described, layout, "one")
+            runs, jobs = arrange("one")
         elif ambient.id and group == "auto" and not described and _are_one_build(runs):
-            runs = _group(found.reports, described, layout, "one")
-        legs = layout.legs(runs)
+            runs, jobs = arrange("one")
+        legs = (
+            layout.legs([own for run in runs if (own := [f for f in run if f not in jobs])]) | jobs
+        )
     finally:
         archive.cache_clear()
     sources = [_source(run, given, described, legs) for run in runs]
@@ -179,8 +191,8 @@ def _without_summaries(reports: Run) -> Run:
 def _source(
     run: Run, given: RunFacts, described: Mapping[Route, RunFacts], legs: Mapping[Found, str]
 ) -> RunSource:
-    run = sorted(run, key=lambda found: names.natural("/".join(found.route)))
-    depth = shared_depth(run)
+    run = sorted(run, key=lambda found: (found.kind == LOG, names.natural("/".join(found.route))))
+    depth = shared_depth([found for found in run if found.kind != LOG] or run)
     parts = []
     for found in run:
         path = "/".join(found.route[found.above :])
@@ -191,7 +203,7 @@ def _source(
             stated=overlay(given, own),
             ambient=_UNKNOWN,
             leg="" if own.variant else label(legs[found]),
-            shard=label(_shard(found, depth)),
+            shard="" if found.kind == LOG else label(_shard(found, depth)),
             slot="/".join(found.route[-2:]),
             time=found.time,
             occasion=names.occasion(path),

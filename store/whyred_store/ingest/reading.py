@@ -15,10 +15,12 @@ from whyred_store.ingest import bazel, names
 from whyred_store.ingest.attachments import load_attachments
 from whyred_store.ingest.facts import cleaned, misstated
 from whyred_store.ingest.files import archive
+from whyred_store.ingest.logs import fills_gaps, keep_what_reports_lack
 from whyred_store.ingest.merging import ReadPart, merge, without_copies
 from whyred_store.ingest.source import Part, RunSource, start_of
 from whyred_store.ingest.supplements import read_supplement
-from whyred_store.readers import EXPORTS, NotAReportError, Report, parse
+from whyred_store.readers import EXPORTS, NotAReportError, Report, parse, parse_log
+from whyred_store.readers.formats import LOG
 from whyred_store.records import ONE_NIGHT, Batch, RunFacts, digest, overlay, split, unread
 from whyred_store.text import clean
 
@@ -66,7 +68,7 @@ class _RunReader:
                 self._take_report(part)
         except NotAReportError as error:
             if part.is_named or not part.kind:
-                self._refuse(part, error, "Give a report such as JUnit XML")
+                self._refuse(part, error, "Give a report such as JUnit XML, or a job's log")
         except WhyredError as error:
             self._refuse(part, error, "Check that the runner finished, or fetch the file again")
 
@@ -90,7 +92,14 @@ class _RunReader:
                     self.anchors[anchor] = part
                 return
             stream.seek(0)
-            (report,) = parse(stream)
+            if part.kind == LOG:
+                report = parse_log(stream, part.stated.origin.ending)
+            else:
+                (report,) = parse(stream)
+        if fills_gaps(part, self.source.parts):
+            if self.reading.already:  # so its reports are not at hand
+                return
+            keep_what_reports_lack(report, self.loaded)
         bazel.add_ending(report, part.file)
         load_attachments(report.cases, part.file)
         self._add(part, report, tuple(dict.fromkeys((own, bare))))
@@ -134,7 +143,7 @@ class _RunReader:
             for gap in misstated(overlay(run[0].part.stated, shared, run[0].part.ambient)):
                 self.gaps.append(clean(f"{run[0].part.file}: {gap}"))
                 self.reading.warnings.append(f"{self.gaps[-1]}.")
-            has_tests = self.reading.already or any(each.report.cases for each in run)
+            has_tests = self.reading.already or any(e.report.cases or e.report.logs for e in run)
             if not has_tests and not any(each.report.gaps for each in run):
                 self.gaps.append(f"{run[0].part.file} holds no tests")
                 self.reading.warnings.append(f"{self.gaps[-1]}. Check that the runner found any.")
@@ -182,23 +191,32 @@ class _RunReader:
 
     def _batch(self, loaded: list[ReadPart], facts: RunFacts) -> Batch:
         has_shards = any(
-            len({part.shard for part in leg}) > 1 or names.shard(leg[0].shard)
+            len({part.shard for part in leg if part.kind != LOG}) > 1 or names.shard(leg[0].shard)
             for leg in split(self.source.parts, lambda part: part.leg)
         )
-        supplements = []
+        supplements, logs = [], []
         for each in loaded:
             leg = "-".join(filter(None, (facts.variant, each.part.leg)))
             supplements += [(leg, file) for file in each.part.supplements]
+            logs += [replace(note, leg=f"{leg} {note.leg}".strip()) for note in each.report.logs]
             shard = each.part.shard if has_shards else ""
             for case in each.report.cases if leg or shard else ():
                 if leg and case.variant != leg:
                     case.variant = f"{leg} {case.variant}".rstrip()
                 case.shard = shard
-        reported = {(each.part.leg, each.part.shard) for each in loaded if not each.is_copy}
+        counted = (
+            each
+            for each in loaded
+            if not (each.is_copy or fills_gaps(each.part, self.source.parts))
+        )
+        reported = {(each.part.leg, each.part.shard) for each in counted}
         numbered = [f"{leg} {shard}".strip() for leg, shard in reported if names.shard(shard)]
         shards = facts.origin.shards or (numbered if len(numbered) == len(reported) else ())
         written_at = _mark_restored(loaded, facts)
-        origin = replace(facts.origin, shards=tuple(sorted(shards)), written_at=written_at)
+        origin = replace(
+            facts.origin, shards=tuple(sorted(shards)), written_at=written_at, logs=tuple(logs)
+        )
+        usual = sorted(set().union(*(each.report.usual for each in loaded)))
         batch = Batch(
             facts=replace(facts, origin=origin),
             cases=merge(loaded),
@@ -206,7 +224,7 @@ class _RunReader:
             shards_seen=len(shards or reported),
             gaps=(*self.gaps, *(gap for each in loaded for gap in each.report.gaps)),
             late_files=tuple(clean(str(e.part.file)) for e in loaded if self.reading.already),
-            supplement=read_supplement(supplements, self.reading.warnings),
+            supplement=replace(read_supplement(supplements, self.reading.warnings), usual=usual),
         )
         self.gaps = []
         return batch

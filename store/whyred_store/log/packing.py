@@ -55,7 +55,8 @@ class Packer:
 
 def attach(supplement: Supplement, row: BatchRow, files: dict[str, bytes]) -> BatchRow:
     """Add a supplement to `files`, and name it in the row. Nights that agree share one file."""
-    for field, value in (("packages", supplement.packages), ("covered", supplement.coverage)):
+    parts = supplement.packages, supplement.coverage, supplement.usual
+    for field, value in zip(("packages", "covered", "usual"), parts, strict=True):
         if value:
             content = encode(value)
             name = f"{sha256(content).hexdigest()[:32]}.json.gz"
@@ -75,15 +76,15 @@ def _summarise(batch: Batch, outcomes: list[Outcome]) -> BatchRow:
     facts = asdict(batch.facts)
     run_id, started_at = facts.pop("id"), facts.pop("started_at")
     identity = (run_id, facts["attempt"] or 1, facts["suite"], facts["variant"], facts["commit"])
-    retried = outcomes.count("retried")
+    retried, logs = outcomes.count("retried"), batch.facts.origin.logs
     return BatchRow(
         batch=digest(*map(str, (*identity, *sorted(batch.reports)))),
         run_id=run_id,
         started_at=started_at.astimezone(UTC).replace(tzinfo=None),
         shards_seen=batch.shards_seen,
         failed=outcomes.count("failed"),
-        passed=outcomes.count("passed") + retried,
-        skipped=outcomes.count("skipped"),
+        passed=outcomes.count("passed") + retried + sum(each.passed for each in logs),
+        skipped=outcomes.count("skipped") + sum(each.skipped for each in logs),
         retried=retried,
         passed_seconds=sum(c.seconds or 0 for c in batch.cases if c.outcome == "passed"),
         gaps=batch.gaps,

@@ -14,8 +14,9 @@ from whyred_store.readers import documents
 from whyred_store.readers.formats import EXPORTS, HEAD_BYTES, decode, detect, format_of, xml_root
 from whyred_store.readers.report import NotAReportError, Report
 from whyred_store.readers.tidy import tidy
+from whyred_store.records import JobEnding
 
-__all__ = ["EXPORTS", "NotAReportError", "Report", "parse"]
+__all__ = ["EXPORTS", "NotAReportError", "Report", "parse", "parse_log"]
 
 
 def parse(stream: IO[bytes]) -> list[Report]:
@@ -34,6 +35,13 @@ def parse(stream: IO[bytes]) -> list[Report]:
     with documents.lines(stream) as source:
         reports = read(source if row.streams else documents.json_documents(source.read()))
     return [tidy(report) for report in reports]
+
+
+def parse_log(stream: IO[bytes], ending: JobEnding = "") -> Report:
+    """As `parse`, for a job's log. `ending` is the service's word on the job."""
+    from whyred_store.readers.job_log.reading import read
+
+    return tidy(read(stream, ending))
 
 
 def _parse_xml(read: Callable[[Any], Report], stream: IO[bytes], *, streams: bool) -> Report:

@@ -12,6 +12,8 @@ from xml.parsers import expat
 from whyred_store.errors import WhyredError
 
 HEAD_BYTES = 128 * 1024
+#: The kind of a job's log. `detect` never gives it: where the file lies and its name matter too.
+LOG = "job_log"
 
 
 class Format(NamedTuple):

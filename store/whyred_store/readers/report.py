@@ -9,7 +9,16 @@ from msgspec import Struct, field
 
 from whyred_store.errors import WhyredError
 from whyred_store.readers import values
-from whyred_store.records import Case, Failure, Outcome, Phase, RunFacts, identity_of, split
+from whyred_store.records import (
+    Case,
+    Failure,
+    LogNote,
+    Outcome,
+    Phase,
+    RunFacts,
+    identity_of,
+    split,
+)
 from whyred_store.text import clean
 
 MAX_DEPTH = 200
@@ -54,6 +63,9 @@ class Report(Struct):
     is_distinct: bool = False
     #: Allure's `historyId` and where the test ran. Only files that share it can be attempts.
     history: tuple[str, ...] = ()
+    #: From a job's log: a note on each job, and digests of the lines of those that are green.
+    logs: list[LogNote] = field(default_factory=list)
+    usual: set[int] = field(default_factory=set)
 
     def outcome(self, word: str) -> Outcome:
         """Read a status. One that says nothing definite is no pass, and leaves a gap."""

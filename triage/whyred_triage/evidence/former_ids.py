@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache, lru_cache
 
 from whyred_store.history import History
-from whyred_store.records import Case, TestId
+from whyred_store.records import JOB, Case, TestId
 from whyred_store.runs import Run
 from whyred_triage.checkout.checkout import Checkout
 from whyred_triage.checkout.paths import is_code, stem
@@ -75,7 +75,12 @@ def masked(test: TestId) -> TestId:
 
 def stands_in(case: Case, diagnosis: Diagnosis) -> bool:
     """Whether the entry exists only while a file, package, class or hook fails."""
-    if diagnosis.load_error or _hook(case.test) or case.name in ("", case.file):
+    if (
+        diagnosis.load_error
+        or case.classname == JOB
+        or _hook(case.test)
+        or case.name in ("", case.file)
+    ):
         return True
     is_own_class = case.name == case.classname
     if case.failures and case.failures[0].phase:
@@ -175,7 +180,9 @@ def _borrows(failure: FailedTest) -> bool:
     """The checkout may show that a name is a module's, where the log does not."""
     module = "." + stem(failure.reach.test_file).replace("/", ".")
     is_module = is_whole_file(failure) and module.endswith(f".{failure.case.name}")
-    return is_module or stands_in(failure.case, failure.diagnosis)
+    return failure.case.classname != JOB and (
+        is_module or stands_in(failure.case, failure.diagnosis)
+    )
 
 
 def _scopes(failure: FailedTest) -> set[str]:

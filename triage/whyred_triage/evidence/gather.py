@@ -23,6 +23,7 @@ from whyred_triage.evidence.coverage import CoverageReader
 from whyred_triage.evidence.environment import compare_surroundings
 from whyred_triage.evidence.first_failures import FirstFailures, count_first_failures
 from whyred_triage.evidence.former_ids import find_former_ids, is_whole_file
+from whyred_triage.evidence.inference import Inference
 from whyred_triage.evidence.machine import Machines
 from whyred_triage.evidence.model import Evidence, FailedTest
 from whyred_triage.evidence.packages import Stock, StockReader
@@ -41,7 +42,7 @@ from whyred_triage.lineage import Lineage
 from whyred_triage.settings import Settings
 
 _MOST_RUNS_SEARCHED_FOR_TIMEOUTS = 20
-_WINDOWS_OF_FIRST_FAILURES = 4
+_WINDOWS_OF_FIRST_FAILURES = _WINDOWS_OF_LOGS = 4
 
 
 class Gatherer:
@@ -57,6 +58,7 @@ class Gatherer:
         self._timeouts: dict[Run, list[FailureRow]] = {}
         self._coverage = CoverageReader(history, checkout)
         self._stocks = StockReader(history, checkout)
+        self._inference = Inference(history, checkout)
 
     def gather(
         self, lineage: Lineage, cases: Sequence[FailureRow], proofs: Proofs
@@ -126,8 +128,17 @@ class Gatherer:
                 s for s in failures if self._lacks_history(s, timelines[identities[s]], lineage)
             ]
             former = find_former_ids(orphans, self._history, lineage, self._checkout)
-            timelines |= reader.read(list(former.values()))
             identities |= former
+        if any(row.origin.logs for run in (*lineage.line, *lineage.later) for row in run.batches):
+            runs = [
+                *lineage.line[-_WINDOWS_OF_LOGS * self._settings.window_runs : -1],
+                *lineage.later,
+            ]
+            identities = {
+                each: replace(identity, inferred=self._inference.passes(each, runs))
+                for each, identity in identities.items()
+            }
+        timelines |= reader.read([each for each in identities.values() if each not in timelines])
         return [timelines[identities[failure]] for failure in failures]
 
     def _lacks_history(self, failure: FailedTest, timeline: Timeline, lineage: Lineage) -> bool:
@@ -172,6 +183,7 @@ class Gatherer:
             ),
             surroundings=compare_surroundings(record, failure.diagnosis, stock),
             quarantine=quarantine,
+            excerpt=self._inference.excerpt(failure.case, timeline),
             newly_quarantined=quarantine is not None
             and green is not None
             and bool(checkout.resolve(green.commit))

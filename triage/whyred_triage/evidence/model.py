@@ -88,6 +88,8 @@ class Evidence(FailedTest, frozen=True, eq=False, kw_only=True):
     first_failures: FirstFailures = FirstFailures()
     #: Those of `changes`, once the rest of the run has had its say. Likeliest first.
     suspects: tuple[Suspect, ...] = ()
+    #: For a failure read from a job's log, the lines that say why.
+    excerpt: str = ""
     #: Its own, or that of another test of its problem.
     proof: Proof | None = None
 

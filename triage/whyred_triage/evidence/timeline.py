@@ -29,6 +29,8 @@ class RunResult(Struct, frozen=True, gc=False):
     key: int
     #: The outcome is `failed`. A field, since it is asked for a million times.
     failed: bool
+    #: No report names the pass: a job's log shows it.
+    inferred: bool = False
 
     @property
     def place(self) -> tuple[int, int]:
@@ -44,6 +46,8 @@ class Identity(Struct, frozen=True):
     aliases: frozenset[int] = frozenset()
     #: For a hook or a file that did not load, its tests: whenever one ran, all was well.
     lenders: frozenset[int] = frozenset()
+    #: The batches in which it passed by inference.
+    inferred: frozenset[int] = frozenset()
 
     @property
     def groups(self) -> tuple[frozenset[int], ...]:
@@ -181,6 +185,10 @@ class _RunOrder:
             found = self._merged(identity.aliases) | found
         if identity.lenders:
             found = self._merged(identity.lenders, lent=True) | found
+        for position, run, row in filter(None, map(self._places.get, sorted(identity.inferred))):
+            found.setdefault(
+                position, RunResult(run, row, "passed", None, identity.key, False, True)
+            )
         return [found[position] for position in sorted(found)]
 
     def _merge(self, keys: Iterable[int], lent: bool = False) -> dict[int, RunResult]:

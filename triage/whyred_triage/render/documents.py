@@ -70,6 +70,7 @@ def _failure(judgement: Judgement) -> dict[str, Any]:
         "signature": judgement.signature,
         "problem": judgement.problem,
         "why": f"{judgement.refusal}. {judgement.why}" if judgement.refusal else judgement.why,
+        "excerpt": judgement.excerpt or None,
         "caveats": list(judgement.caveats),
         "rename": {"old": rename.old, "new": rename.new} if rename else None,
         "packages": [{"name": p.name, "old": p.old, "new": p.new} for p in judgement.packages],

@@ -27,6 +27,8 @@ def rate_confidence(evidence: Evidence, verdict: Verdict) -> tuple[Confidence | 
         if not (evidence.culprit and evidence.culprit.share >= _SURE_LEAD):
             return "medium", [f"it was not run itself: the trials are of {evidence.proof.test}"]
     doubts = [doubt for doubt, holds in _DOUBTS[verdict](evidence).items() if holds]
+    if (green := evidence.record.last_green) and green.inferred:
+        doubts.append("its last pass is inferred from a job's log, which does not name it")
     gaps = _missing_git(evidence)
     if verdict == "defect" and not evidence.surroundings.known:
         gaps.append(NO_ENVIRONMENT)

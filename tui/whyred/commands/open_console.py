@@ -11,6 +11,8 @@ import click
 
 from whyred import output
 from whyred.options import Inputs, run_option, with_reports
+from whyred.piped import take_keys_from_the_terminal
+from whyred_store.refs import STANDARD_INPUT
 
 mouse_option = click.option(
     "--no-mouse", is_flag=True, help="Leave the mouse to the terminal, for its own selection."
@@ -30,6 +32,8 @@ def show_run(
     inputs: Inputs, run_id: str | None = None, *, mouse: bool, recorded: bool = False
 ) -> None:
     """A `recorded` run is shown with its date but no age."""
+    if sys.stdout.isatty() and any(path.name == STANDARD_INPUT for path in inputs.paths):
+        take_keys_from_the_terminal()
     if not (sys.stdin.isatty() and sys.stdout.isatty()) or os.environ.get("TERM") == "dumb":
         from whyred.commands.classify import print_run
 

@@ -110,7 +110,9 @@ class Go(Runner):
         before = self.log.before()
         if self.is_verbose:
             before = before[max(before.rfind(f"\n=== RUN   {test}\n"), 0) :]
-            turns = re.finditer(rf"\n=== (?:RUN|CONT|NAME) +(\S*)({_OWN_LINES})", before, re.M)
+            turns = re.finditer(
+                rf"\n=== (?:RUN|CONT|NAME) +(\S*)({_OWN_LINES})", before, re.MULTILINE
+            )
             return "".join(turn[2] for turn in turns if turn[1] == test)
         since = before[max(before.rfind("--- FAIL: "), before.rfind("\nFAIL\t"), 0) :]
         race = since.find("\n==================\nWARNING: DATA RACE")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from importlib import import_module
 
-from whyred_store.records import Case, Failure
+from whyred_store.records import JOB, Case, Failure
 from whyred_store.runners import RUNNERS
 from whyred_triage.diagnosis.ecosystem import Ecosystem
 from whyred_triage.languages import MARKS, language_of
@@ -15,7 +15,8 @@ _BY_RUNNER = {name: each.language for each in RUNNERS for name in each.names.spl
 
 def ecosystem_of(failure: Failure, case: Case) -> Ecosystem:
     name = (
-        language_of(_BY_RUNNER.get(case.runner, "")).traces
+        (JOB if case.runner == JOB else "")
+        or language_of(_BY_RUNNER.get(case.runner, "")).traces
         or _marked(failure.trace)
         or language_of(case.file.rpartition(".")[2]).traces
         or _marked(f"{failure.type} {failure.message}".lstrip())
