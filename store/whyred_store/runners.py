@@ -83,7 +83,7 @@ UNKNOWN = Runner()
 PYTEST = Runner(
     "pytest unittest",
     "py",
-    "pytest {node}",
+    "pytest {doctest} {node}",
     aliases="python",
     program="pytest",
     name_flags="-k",

@@ -96,3 +96,14 @@ def test_node_modules_are_lent_while_the_same_packages_are_asked_for(repo):
             assert "--setup 'npm ci'" in clone.switch(other)
             assert not modules.exists()
     assert (repo.path / "node_modules/left/index.js").read_text() == "left"
+
+
+def test_python_does_not_load_what_was_built_in_the_checkout(repo, monkeypatch):
+    commit = repo.commit("Start", {".gitignore": "built\n"})
+    repo.write({"built/schema.py": ""})
+    monkeypatch.setenv("PYTHONPATH", str(repo.path / "built"))
+    with cloned(repo.path) as clone:
+        clone.switch(commit)
+        words = [sys.executable, "-c", "import schema"]
+        done = subprocess.run(words, cwd=clone.root, env=clone.environ(), capture_output=True)
+    assert b"No module named 'schema'" in done.stderr

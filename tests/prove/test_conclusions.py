@@ -174,9 +174,92 @@ def test_one_red_run_is_enough(shop):
 
 
 def test_an_exit_code_alone_does_not_put_a_failure_down_to_the_world(shop):
-    shop.start("2", nights=0)
+    shop.start()
     shop.tune(2)
     shop.go_red()
-    proof = shop.prove("--good", "HEAD~2", command=("sh", "-c", "exit 1"))
+    proof = shop.prove(command=("sh", "-c", "exit 1"))
     assert proof["conclusion"] == "inconclusive"
     assert "nothing shows that this is the failure" in proof["why"]
+
+
+def test_a_test_that_leans_on_an_earlier_one_is_tried_with_its_file(shop):
+    test = """
+        from app.price import price
+
+        paid = []
+
+
+        def test_pay():
+            paid.append(10)
+
+
+        def test_price():
+            assert price() + sum(paid) == 11
+        """
+    shop.start(files={"tests/test_price.py": test})
+    shop.tune()
+    culprit = shop.tune(body="2")
+    shop.tune()
+    line = "assert price() + sum(paid) == 11"
+    shop.go_red(
+        price=f"tests/test_price.py:11: in test_price\n    {line}\nE   assert (2 + 10) == 11"
+    )
+    assert shop.prove()["commit"] == culprit
+
+
+@pytest.mark.parametrize("body", ["3", "1 + 2 * (random.random() < 0.5)"])
+def test_a_failure_here_with_other_values_than_cis_clears_no_commit(shop, body):
+    shop.start(body)
+    shop.tune(2)
+    shop.go_red(price=wrong(500))
+    proof = shop.prove()
+    assert (proof["conclusion"], "other values" in proof["why"]) == ("inconclusive", True)
+    assert shop.judge().lane == "needs-you"
+
+
+def test_a_break_that_was_reverted_is_not_blamed_for_a_later_one(shop):
+    shop.start()
+    shop.tune(body="500")
+    shop.tune(5)
+    shop.tune(body="1")
+    culprit = shop.tune(body="2")
+    shop.go_red()
+    assert shop.prove()["commit"] == culprit
+
+
+def test_a_proof_that_clears_the_commits_does_not_clear_later_ones(shop):
+    shop.start("int(os.environ.get('RATE', 1))")
+    shop.touch_docs()
+    shop.go_red()
+    assert shop.prove(RATE="2")["conclusion"] == "outside-the-code"
+    shop.touch_docs()
+    shop.go_red()
+    assert shop.judge().lane == "hand-off"
+    culprit = shop.tune(body="500")
+    shop.go_red(price=wrong(500))
+    assert (shop.judge().lane, shop.judge().proof) == ("needs-you", None)
+    assert shop.prove()["commit"] == culprit
+
+
+def test_a_wrong_guess_at_a_good_commit_proves_nothing(shop, culprit):
+    assert shop.prove("--good", culprit)["conclusion"] == "inconclusive"
+    assert shop.prove()["commit"] == culprit
+
+
+def test_a_file_that_pollutes_as_it_loads_is_named_in_place_of_its_tests(shop):
+    text = "import os\nos.environ['TAX'] = '1'\ndef test_a():\n    pass\ndef test_b():\n    pass\n"
+    shop.start("1 + ('TAX' in os.environ)", {"tests/test_z.py": text})
+    shop.go_red()
+    assert shop.prove()["polluters"] == ["tests.test_z"]
+
+
+def test_a_test_of_the_problem_that_another_commit_broke_does_not_share_the_culprit(shop):
+    code = "def {0}():\n    return {{{1}}}['tax']\n"
+    test = "import importlib\n\n\ndef test_{0}():\n    importlib.import_module(NAME).{0}()\n"
+    names = ("mail", "stock")
+    tests = {f"tests/test_{n}.py": f"NAME = 'app' + '.{n}'\n" + test.format(n) for n in names}
+    shop.start(files=tests | {f"app/{n}.py": code.format(n, "'tax': 1") for n in names})
+    culprits = {n: shop.commit("Drop", {f"app/{n}.py": code.format(n, "")}) for n in names}
+    shop.night(**dict.fromkeys(names, "E   KeyError: 'tax'"))
+    assert len(shop.triage().problems) == 1
+    assert [shop.prove()["commit"] for _ in names] == list(culprits.values())

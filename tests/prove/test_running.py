@@ -188,3 +188,49 @@ def test_a_submodule_is_at_each_commits_own_version(shop):
     shop.tune()
     shop.night(price=wrong())
     assert shop.prove()["commit"] == culprit
+
+
+def test_by_exit_code_another_tests_failure_is_stepped_around(shop):
+    check = """
+        from app import mail, price
+        failed = [n for n, f in (("test_mail", mail.mail), ("test_price", price.price)) if f() != 1]
+        raise SystemExit(failed and f"{failed}: assert 2 == 1" or 0)
+        """
+    shop.start(files={"check.py": check})
+    shop.commit("Break the mail", {"app/mail.py": "def mail():\n    return 2\n"})
+    shop.tune(4)
+    shop.commit("Mend the mail", {"app/mail.py": "def mail():\n    return 1\n"})
+    culprit = shop.tune(body="2")
+    shop.go_red()
+    assert shop.prove(command=(sys.executable, "check.py"))["commit"] == culprit
+
+
+def test_what_a_set_up_starts_runs_until_the_next_commit(shop):
+    culprit = broken(shop)
+    setup = "sleep 600 & echo $! > pid; echo $! >> $STARTS.pids"
+    check = f"kill -0 $(cat pid) || exit 125; {sys.executable} -m pytest"
+    assert shop.prove("--setup", setup, command=("sh", "-c", check))["commit"] == culprit
+    pids = map(int, (shop.folder / "starts.pids").read_text().split())
+    alive = (psutil.Process(pid) for pid in pids if psutil.pid_exists(pid))
+    assert all(each.status() == psutil.STATUS_ZOMBIE for each in alive)
+
+
+def test_a_set_up_may_not_install_into_the_users_environment(shop):
+    broken(shop)
+    done = shop.call("--setup", f"{sys.executable} -m pip install --no-index --dry-run pytest")
+    assert (done.returncode, "pip would change" in done.stderr) == (2, True), done.stderr
+
+
+def test_no_commit_sees_what_another_left_in_the_temporary_folder(shop):
+    price = """
+        import os, pathlib
+        from app.fee0 import fee
+
+
+        def price():
+            kept = pathlib.Path(os.environ["TMPDIR"], "price")
+            kept.exists() or kept.write_text(str(fee()))
+            return int(kept.read_text())
+        """
+    culprit = broken(shop, files={"app/price.py": price})
+    assert shop.prove()["commit"] == culprit

@@ -96,6 +96,9 @@ def _spellings(case: Case, file: str, whole_file: bool) -> dict[str, str]:
         "node": module if whole_file else node_id(case, module),
         "steps": "/".join(f"^{literal(step)}$" for step in case.name.split("/")),
         "package": _operand(case.classname or case.name),
+        "doctest": "--doctest-modules"
+        if re.fullmatch(r"\w+(?:\.\w+)+", case.name) and not whole_file
+        else "",
         "race": "-race" if any(map(_RACE.search, logs)) else "",
         "operand": _operand(case.name),
         "php_method": rf"/::{literal(case.name.partition(' with data set ')[0])}\b/",

@@ -58,6 +58,8 @@ class Judge:
     on_failures: Callable[[Run, list[FailureRow]], None] = lambda run, cases: None
     #: The words with which another command would read the same reports, checkout and store.
     inputs: Sequence[str] = ()
+    #: The runs of the reports that those words name.
+    laid_over: Sequence[Run] = ()
 
     def __post_init__(self) -> None:
         merges = (run for run in self.history.runs if run.head != run.commit)
@@ -181,10 +183,13 @@ class Judge:
         )
 
     def _prove_command(self, evidence: Evidence, test: str, rerun: list[str]) -> str:
-        red, run = evidence.record.first_red.run, evidence.record.timeline.now.run
-        if not red.commit or red.tree or self.checkout.problem:
+        run = evidence.record.timeline.now.run
+        # A lone log or report with no commit is most likely of what is checked out.
+        is_lone = self.laid_over == [run]
+        if not (run.commit or is_lone) or run.tree or self.checkout.problem:
             return ""
         named = () if run is self._newest else ("--run", run.label)
+        named = named if run.commit else ("--commit", "HEAD")
         return prove((*self.inputs, *named), test, rerun)
 
     @cached_property

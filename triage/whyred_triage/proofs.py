@@ -36,11 +36,13 @@ class Trial(Struct, frozen=True, kw_only=True):
     #: Counted from 1, on through a `prove` that goes on from an earlier one.
     number: int = 1
     commit: str
-    #: Empty for the test alone; else a digest of what ran with it.
+    #: Empty for the test alone; else what ran with it, or a digest of that.
     company: str = ""
     result: TrialResult
-    #: Only the exit code showed the failure, so it may be another.
-    blind: bool = False
+    #: What shows that a failure is the one in question: its `error`, and the test's `name`.
+    clues: tuple[str, ...] = ()
+    #: A digest of the error with its values, where a report gave it.
+    words: str = ""
     #: Why it is unusable.
     detail: str = ""
     seconds: float = 0
@@ -88,7 +90,9 @@ class Proof(Struct, frozen=True, kw_only=True):
     #: What to do next, where the trials say, and a command for it.
     remedy: str = ""
     command: str = ""
-    #: From the last green commit to the red one.
+    #: CI's error, as a trial's `words`.
+    words: str = ""
+    #: From the last green commit to that of the run.
     line: tuple[str, ...]
     #: In the order of the line.
     trials: tuple[Tally, ...]
@@ -102,6 +106,9 @@ class Proof(Struct, frozen=True, kw_only=True):
     def is_answer(self) -> bool:
         """It says what is wrong, and not only what could be tried."""
         return self.conclusion not in ("not-reproduced", "inconclusive")
+
+    def covers(self, commit: str) -> bool:
+        return bool(commit) and any(each.startswith(commit) for each in self.line)
 
     @property
     def trial_count(self) -> int:

@@ -213,7 +213,15 @@ class Workspace:
         from whyred_triage.judge import Judge
 
         hooks = self._options.on_step, self.on_failures
-        return Judge(self.history, self.checkout, self.places, self.settings, *hooks, self._inputs)
+        return Judge(
+            self.history,
+            self.checkout,
+            self.places,
+            self.settings,
+            *hooks,
+            self._inputs,
+            self._offered,
+        )
 
     def _plan(self, paths: list[Path]) -> Plan:
         from whyred_store.ingest import plan

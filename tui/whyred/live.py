@@ -11,7 +11,7 @@ from whyred_store.collector import Pulse
 
 
 @contextmanager
-def live(title: str) -> Iterator[Callable[[Pulse], None]]:
+def live(title: str, *, with_load: bool = True) -> Iterator[Callable[[Pulse], None]]:
     """One line that follows the run, if stderr is a terminal."""
     if not sys.stderr.isatty():
         yield lambda pulse: None
@@ -22,7 +22,9 @@ def live(title: str) -> Iterator[Callable[[Pulse], None]]:
 
     def show(pulse: Pulse) -> None:
         load = f"CPU {pulse.cpu_percent:3.0f}%  memory {pulse.memory_percent:2.0f}%"
-        line = Text(f"{title}  {timedelta(seconds=int(pulse.seconds))}  {load}  ")
+        line = Text(
+            f"{title}  {timedelta(seconds=int(pulse.seconds))}  {load * with_load}".rstrip() + "  "
+        )
         line.append(pulse.last_line.strip(), "dim")
         line.truncate(console.width - 1, overflow="ellipsis")
         display.update(line, refresh=True)

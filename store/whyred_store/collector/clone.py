@@ -37,6 +37,10 @@ class Clone:
         shutil.copy(import_hook.__file__, hook / "sitecustomize.py")
         listed = _names(checkout, "--others", "--directory")
         self._untracked = [path.removesuffix("/") for path in listed]
+        marks = ("pyvenv.cfg", "conda-meta", "*/pyvenv.cfg")
+        self._environments = [
+            p for p in self._untracked if any(any((checkout / p).glob(m)) for m in marks)
+        ]
         self._loans = Loans(checkout, root, self._untracked)
         self._lent: list[str] = []
         self._built: set[str] = set()
@@ -47,10 +51,13 @@ class Clone:
         _switch(self._checkout, self.root, commit, self._lent)
         self._lent, differing = self._loans.renew(self._lent)
         self._files = _names(self.root)
+        shutil.rmtree(
+            self._hook / "bytecode" / self.root.relative_to(self.root.anchor), ignore_errors=True
+        )
         places = {
             "checkout": str(self._checkout),
             "clone": str(self.root),
-            "untracked": [str(Path(path)) for path in self._untracked],
+            "environments": self._environments,
             "packages": {Path(f).parent.name: str(self.root / f) for f in _packages(self._files)},
         }
         (self._hook / import_hook.PLACES).write_text(json.dumps(places))
@@ -96,7 +103,7 @@ class Clone:
         is_installed = (there.parent.parent / "pyvenv.cfg").is_file()
         return [str(there) if is_lent and is_installed else program, *arguments]
 
-    def environ(self) -> dict[str, str]:
+    def environ(self, *, for_setup: bool = False) -> dict[str, str]:
         variables = {
             name: os.pathsep.join(map(self.translate, value.split(os.pathsep)))
             for name, value in _without_repository().items()
@@ -110,6 +117,11 @@ class Clone:
         for name in ("venv/bin", "venv/Scripts", ".venv/bin", ".venv/Scripts"):
             for folder in filter(Path.is_dir, (home / name for home in homes)):
                 put_first("PATH", folder)
+        if self._environments:  # or Python would write into the checkout
+            variables["PYTHONPYCACHEPREFIX"] = str(self._hook / "bytecode")
+        if for_setup:  # so that uv and Poetry make the clone an environment of its own
+            variables.pop("VIRTUAL_ENV", None)
+            variables[import_hook.IN_SETUP] = "1"
         # As in CI, Playwright then reuses no running server, and Jest writes no snapshot.
         return {"CI": "true", **variables, "PYTEST_XDIST_AUTO_NUM_WORKERS": "0"}
 

@@ -15,26 +15,33 @@ from importlib.util import spec_from_file_location
 from pathlib import Path
 from typing import Any
 
-#: Beside the copy: `checkout`, `clone`, the checkout's `untracked` paths, and own `packages`.
+#: Beside the copy: `checkout`, `clone`, the checkout's virtual `environments`, and own `packages`.
 PLACES = "places.json"
+#: Set while a set-up runs.
+IN_SETUP = "WHYRED_SETUP"
+OWN_ENVIRONMENT = (
+    "--setup 'python -m venv .venv && .venv/bin/pip install -e . pytest' -- .venv/bin/pytest"
+)
 
 
 class OwnCodeFinder:
     def __init__(self, places: dict[str, Any]) -> None:
         self._checkout: str = places["checkout"] + os.sep
         self._clone: str = places["clone"] + os.sep
-        self._untracked = tuple(self._checkout + path + os.sep for path in places["untracked"])
+        self._installed = tuple(self._checkout + path + os.sep for path in places["environments"])
         self._packages: dict[str, str] = places["packages"]
 
     def twin(self, path: str) -> str:
         """Its place in the clone, if it is one of the checkout's own."""
         real = os.path.realpath(path) + os.sep
-        is_own = real.startswith(self._checkout) and not real.startswith(self._untracked)
-        if not is_own or real.startswith(self._clone):
+        is_own = real.startswith(self._checkout) and not real.startswith(self._installed)
+        if not is_own or "site-packages" in real or real.startswith(self._clone):
             return ""
         return (self._clone + real[len(self._checkout) :]).rstrip(os.sep)
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if name in ("pip._internal.commands.install", "pip._internal.commands.uninstall"):
+            self._protect_the_environment()
         others = (each for each in sys.meta_path if each is not self and hasattr(each, "find_spec"))
         spec = next(filter(None, (each.find_spec(name, path, target) for each in others)), None)
         origin = spec.origin if spec and spec.has_location else None
@@ -47,6 +54,14 @@ class OwnCodeFinder:
         if not Path(twin).is_file():
             raise ModuleNotFoundError(f"No module named {name!r}", name=name)
         return spec_from_file_location(name, twin)
+
+    def _protect_the_environment(self) -> None:
+        is_own = os.path.realpath(sys.prefix).startswith(self._clone)
+        is_elsewhere = any(word.startswith(("-t", "--target", "--prefix")) for word in sys.argv)
+        if IN_SETUP in os.environ and not (is_own or is_elsewhere):
+            sys.exit(
+                f"whyred: pip would change {sys.prefix}. Give the clone its own: {OWN_ENVIRONMENT}"
+            )
 
 
 def install() -> None:

@@ -56,7 +56,7 @@ class Loans:
         files = {name: Path(path).with_name(name) for name in _MANIFESTS[Path(path).name].split()}
         for file in files.values():
             wanted = _demands(self._clone / file)
-            if wanted is not None and wanted != _demands(self._checkout / file):
+            if wanted is not None and not _is_met(wanted, _demands(self._checkout / file)):
                 present = (
                     n for n in _INSTALLERS if n in files and (self._clone / files[n]).is_file()
                 )
@@ -78,6 +78,13 @@ class Loans:
                 inside = aim.is_relative_to(self._checkout)
                 link.unlink()
                 link.symlink_to(self._clone / aim.relative_to(self._checkout) if inside else aim)
+
+
+def _is_met(wanted: object, present: object) -> bool:
+    """Packages that were added since do no harm."""
+    if isinstance(wanted, dict) and isinstance(present, dict):
+        return all(_is_met(each, present.get(name)) for name, each in wanted.items())
+    return wanted == present
 
 
 def _demands(manifest: Path) -> object:

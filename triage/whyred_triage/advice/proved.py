@@ -29,9 +29,10 @@ def after_trials(advice: Advice, evidence: Evidence, lane: Lane, prove: str) -> 
             return Advice(said, "proved outside the code", brief, steps, advice.handoff)
         case "order":
             first = proof.polluters[0]
-            step = Step(f"Have {first} undo what it changes. To see it fail:", proof.command)
-            brief = f"Mend {first.rpartition('::')[2]}"
-            return Advice(said, "fails after another test", brief, (step,), advice.handoff)
+            text = f"Find what {first}, or code that it calls, leaves behind. To see it fail:"
+            steps = (Step(text, proof.command), *_reading(steps))
+            brief = f"Look at {first.rpartition('::')[2]}"
+            return Advice(said, "fails after another test", brief, steps, advice.handoff)
         case "flaky" if lane == "can-wait" or is_asked:
             return replace(advice, why=said, brief_why="proved flaky", steps=steps)
         case "flaky":

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from whyred_store.records import Case, digest
 from whyred_triage.diagnosis.masks import expectation, mask, shape, without_values
-from whyred_triage.diagnosis.model import Frame
+from whyred_triage.diagnosis.model import Diagnosis, Frame
 from whyred_triage.diagnosis.symptoms import Symptoms
 
 _TEST_PATH = re.compile(
@@ -44,6 +44,11 @@ def cause(symptoms: Symptoms, case: Case, phase: str, *, generic: bool) -> str:
     shared = None if generic else _shared_fault(symptoms, phase)
     test = case.classname, case.name if generic else _PARAMETERS.sub("", case.name)
     return _hex(*(shared or (*test, symptoms.root.error.name, *_sources(symptoms))))
+
+
+def exact_words(diagnosis: Diagnosis) -> str:
+    """Unlike the signature, this changes with the values in the error."""
+    return _hex(mask(diagnosis.headline, keep_small_numbers=True))
 
 
 def _shared_fault(symptoms: Symptoms, phase: str) -> tuple[str, ...] | None:

@@ -79,7 +79,7 @@ class Gatherer:
         return [replace(each, company=others.around(each)) for each in alone]
 
     def _with_proof(self, failure: Evidence, proofs: Proofs) -> Evidence:
-        if not (proof := proofs.of(failure.case.key, failure.record)):
+        if not (proof := proofs.of(failure)):
             return failure
         owners = partial(self._checkout.owners, failure.record.timeline.now.run.commit)
         suspects = after_proof(failure.suspects, proof, failure.case.key, owners)

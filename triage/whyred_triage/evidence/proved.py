@@ -8,7 +8,9 @@ from collections.abc import Callable, Iterable, Sequence
 from msgspec.structs import replace
 
 from whyred_triage.checkout.model import Closeness, Suspect
-from whyred_triage.evidence.record import Record
+from whyred_triage.diagnosis.digests import exact_words
+from whyred_triage.evidence.model import Evidence
+from whyred_triage.evidence.proximity import live
 from whyred_triage.proofs import Proof
 
 #: A test that was not run itself is as sure of the culprit as a good suspect is.
@@ -22,25 +24,36 @@ class Proofs:
             for test in (proof.streak.test, *proof.peers):
                 self._by_test[test].append(proof)
 
-    def of(self, test: int, record: Record) -> Proof | None:
-        """The latest, while its streak lasts. An answer outlives a later try that found none."""
+    def of(self, failure: Evidence) -> Proof | None:
+        """The latest that still holds. An answer outlives a later try that found none."""
+        test, record = failure.case.key, failure.record
         if test not in self._by_test:
             return None
         streak = record.timeline.streak
         runs = {(e.run.suite, e.run.label) for e in streak[streak.index(record.first_red) :]}
         found = [p for p in self._by_test[test] if (p.streak.suite, p.streak.first_red) in runs]
-        return max(
+        proof = max(
             reversed(found),
-            key=lambda proof: (proof.is_answer, proof.streak.test == test),
+            key=lambda proof: (proof.is_answer and proof.lasts, proof.streak.test == test),
             default=None,
         )
+        return proof if proof and (proof.culprit or not _is_overtaken(proof, failure)) else None
+
+
+def _is_overtaken(proof: Proof, failure: Evidence) -> bool:
+    """Trials clear only the commits that they saw. A later one may have broken it anew."""
+    if proof.covers(failure.record.timeline.now.run.commit):
+        return False
+    changes = failure.proximity.since_green
+    is_changed = any(each.commit not in proof.line for each in live(changes, Closeness.WEAK))
+    return is_changed or bool(changes.unknown) or proof.words != exact_words(failure.diagnosis)
 
 
 def after_proof(
     suspects: Sequence[Suspect], proof: Proof, test: int, owners: Callable[[str], tuple[str, ...]]
 ) -> tuple[Suspect, ...]:
     """Those that the trials leave, with a proved culprit first."""
-    if proof.conclusion == "not-reproduced":
+    if proof.conclusion in ("not-reproduced", "order"):
         return tuple(suspects)
     if not (culprit := proof.culprit):
         return tuple(each for each in suspects if each.commit in proof.candidates)

@@ -52,6 +52,18 @@ def find_polluters(victim: Case, selector: Selector, trials: Trials) -> list[Cas
     return fewest(suspects, lambda cases: fails_after(cases, selector, trials))
 
 
+def name_polluters(
+    polluters: list[Case], ran: list[Case], victim: Case, selector: Selector, trials: Trials
+) -> list[str]:
+    """Their file, if any other test of it does the same harm: then loading it is what does."""
+    home = selector.file(polluters[0])
+    siblings = [case for case in ran if selector.file(case) == home and case not in polluters]
+    may_be_its_file = len(polluters) == 1 and siblings and home != selector.file(victim)
+    if may_be_its_file and fails_after(siblings[-1:], selector, trials):
+        return [polluters[0].file or polluters[0].classname]
+    return [str(case.test) for case in polluters]
+
+
 def fails_after(
     cases: Sequence[Case], selector: Selector, trials: Trials, *, afresh: bool = False
 ) -> bool:
@@ -61,5 +73,5 @@ def fails_after(
 
 def ran_beside(victim: Case, trials: Trials) -> list[Case]:
     """The other tests of the last trial. A pattern of names may have picked more than it meant."""
-    own = same_test(victim.test, trials.cases)
-    return [case for case in trials.cases if case.outcome != "skipped" and case not in own]
+    own = same_test(victim.test, trials.rig.cases)
+    return [case for case in trials.rig.cases if case.outcome != "skipped" and case not in own]

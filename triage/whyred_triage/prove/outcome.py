@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from whyred_store.collector.execution import Ended
+from whyred_store.records import JOB, Case
+from whyred_triage.checkout.testfile import bare_name
+from whyred_triage.diagnosis.digests import exact_words
 from whyred_triage.diagnosis.model import Diagnosis
 from whyred_triage.judgement import Judgement
 from whyred_triage.proofs import TrialResult
 from whyred_triage.prove.reading import read_result
 from whyred_triage.settings import Settings
 
+ANOTHER_WAY = "It failed in another way"
 #: As for `git bisect run`, this says that a commit cannot be tried. The shell's own codes follow.
 _SKIP = 125
 _RAN_NONE = re.compile(
@@ -26,30 +31,35 @@ _RAN_SOME = re.compile(r"(?i)\b[1-9]\d* (?:passed|passing|tests?|examples?|runs?
 class Outcome(NamedTuple):
     result: TrialResult
     detail: str = ""
-    #: Nothing shows that the failure is the one in question.
-    blind: bool = False
+    #: As a `Trial`'s.
+    clues: tuple[str, ...] = ()
+    words: str = ""
 
 
-def by_report(failure: Judgement, ended: Ended, settings: Settings) -> Outcome:
-    then = failure.diagnosis
+def by_report(
+    failure: Judgement, reported: tuple[Sequence[Case], Sequence[str]], settings: Settings
+) -> Outcome:
+    """`reported` holds a trial's cases and its gaps."""
+    then, seen = failure.diagnosis, []
 
     def is_known(error: Diagnosis) -> bool:
+        seen.append(error)
         return then.mode is None or error.mode is None or error.is_like(then)
 
     # A pass on a retry began as a failure.
-    cases = [
-        replace(case, outcome="failed") if case.outcome == "retried" else case
-        for case in ended.results.cases
-    ]
+    cases = [replace(c, outcome="failed") if c.outcome == "retried" else c for c in reported[0]]
     result, detail = read_result(
-        failure.case, [failure.case.test], is_known, (cases, ended.gaps), settings
+        failure.case, [failure.case.test], is_known, (cases, reported[1]), settings
     )
-    return {
-        "reproduced": Outcome("failed", blind=then.mode is None),
-        "passed": Outcome("passed"),
-        "failed_differently": Outcome("unusable", f"It failed in another way: {detail}"),
-        "not_run": Outcome("unusable", detail),
-    }[result]
+    if result == "reproduced":
+        clues = ("name", "error") if then.mode else ("name",)
+        return Outcome(
+            "failed", "", clues, exact_words(seen[-1]) if then.mode and seen[-1].mode else ""
+        )
+    if result == "passed":
+        return Outcome("passed")
+    is_other = result == "failed_differently"
+    return Outcome("unusable", f"{ANOTHER_WAY}: {detail}" if is_other else detail)
 
 
 def by_exit_code(failure: Judgement, ended: Ended, log: Path) -> Outcome:
@@ -62,4 +72,7 @@ def by_exit_code(failure: Judgement, ended: Ended, log: Path) -> Outcome:
     if code is None or _SKIP <= code < 128 or (is_crash and failure.mode != "crash"):
         return Outcome("unusable", f"It ended with exit code {code}.")
     error = failure.diagnosis.message.strip().partition("\n")[0][:80]
-    return Outcome("failed", blind=not (error and error in output))
+    clues = {"error": error, "name": bare_name(failure.case) * (failure.classname != JOB)}
+    return Outcome(
+        "failed", clues=tuple(clue for clue, text in clues.items() if text and text in output)
+    )

@@ -5,8 +5,9 @@ from __future__ import annotations
 import shlex
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 from whyred_store import events
@@ -14,14 +15,19 @@ from whyred_store.collector import Interrupted, interrupts
 from whyred_store.collector.clone import cloned
 from whyred_store.errors import WhyredError
 from whyred_store.log.writer import writing
+from whyred_triage.diagnosis.digests import exact_words
 from whyred_triage.judge import Judge
 from whyred_triage.judgement import Judgement, Problem, Triage
 from whyred_triage.proofs import KINDS, Proof, Trial
 from whyred_triage.prove.inquiry import Answer, Inquiry
+from whyred_triage.prove.peers import find_peers
 from whyred_triage.prove.recipe import Selector, Wishes
+from whyred_triage.prove.rig import OnPulse, OutOfTimeError, Session
 from whyred_triage.prove.span import Span
-from whyred_triage.prove.trials import SPOILT, OnPulse, OutOfTimeError, Session, Trials, blank_trial
+from whyred_triage.prove.trials import SPOILT, Trials, blank_trial
 from whyred_triage.wording import count, duration, short
+
+_GO_ON = "Run it again to go on from here"
 
 
 class _Task(NamedTuple):
@@ -62,7 +68,8 @@ class Prover:
         tasks, obstacles = [], []
         for failure, problem in _chosen(triage, text):
             try:
-                span = Span(failure, self.judge.checkout, self.good)
+                run = self.judge.history.run_of(failure.case.batch)
+                span = Span(failure, run, self.judge.checkout, self.good)
                 selector = Selector(failure.case, span.red, self.judge, self.wishes)
                 if not selector.can_judge:
                     raise WhyredError(_no_command(failure))
@@ -79,20 +86,25 @@ class Prover:
         failure, _, span, selector = task
         blank = blank_trial(failure, selector, self.wishes)
         earlier = self._earlier(blank)
-        trials = Trials(session, failure, span, selector, blank, earlier)
+        trials = Trials(session, failure, span, selector, earlier)
         self._announce(task, len(earlier))
-        interrupt = None
+        inquiry = Inquiry(failure, span, selector, trials, session)
+        answer, peers, interrupt = None, [], None
         try:
-            answer = Inquiry(failure, span, selector, trials, session).conclude()
-        except OutOfTimeError:
-            why = f"the budget of {duration(self.budget)} ran out"
-            answer = Answer(
-                "inconclusive", why, remedy="Go on from here, or give a longer --budget."
+            with closing(trials.rig):
+                answer = inquiry.conclude()
+                peers = find_peers(task.problem, inquiry, answer)
+        except OutOfTimeError as error:
+            why = f"the budget of {duration(self.budget)} ran out" + f" in {error}" * bool(
+                str(error)
+            )
+            answer = answer or Answer(
+                "inconclusive", why, remedy=f"{_GO_ON}, or give a longer --budget."
             )
         except Interrupted as error:
             interrupt = error
-            answer = Answer("inconclusive", "it was stopped", remedy="Go on from here.")
-        proof = _proof(task, blank, trials, answer)
+            answer = answer or Answer("inconclusive", "it was stopped", remedy=f"{_GO_ON}.")
+        proof = _proof(task, blank, trials, answer, peers)
         if proof.trials:
             self._keep(proof)
         yield proof
@@ -135,9 +147,10 @@ def _chosen(triage: Triage, text: str | None) -> Iterator[tuple[Judgement, Probl
     problems = [problem for each in (triage, *triage.beside) for problem in each.problems]
     if text is None:
         for problem in (each for each in problems if each.lane == "needs-you"):
-            proof = problem.lead.proof
-            if not proof or proof.conclusion == "inconclusive":
-                yield problem.lead, problem
+            unproved = (
+                f for f in problem.failures if not f.proof or f.proof.conclusion == "inconclusive"
+            )
+            yield from ((failure, problem) for failure in islice(unproved, 1))
         return
     pairs = [(failure, problem) for problem in problems for failure in problem.failures]
     exact = [pair for pair in pairs if text in (pair[0].test, pair[0].name)]
@@ -164,7 +177,9 @@ def _no_command(failure: Judgement) -> str:
     )
 
 
-def _proof(task: _Task, blank: Trial, trials: Trials, answer: Answer) -> Proof:
+def _proof(
+    task: _Task, blank: Trial, trials: Trials, answer: Answer, peers: list[Judgement]
+) -> Proof:
     failure, problem, span, _ = task
     made = [each for each in trials.made if each.company != SPOILT]
     candidates: Sequence[str] = ()
@@ -176,7 +191,8 @@ def _proof(task: _Task, blank: Trial, trials: Trials, answer: Answer) -> Proof:
         streak=blank.streak,
         test=failure.test,
         problem=problem.id,
-        peers=tuple(each.case.key for each in problem.failures if _is_peer(each, task, answer)),
+        peers=tuple(each.case.key for each in peers),
+        words=exact_words(failure.diagnosis),
         conclusion=answer.conclusion,
         why=answer.why,
         culprit=span.culprit(answer.commit) if answer.commit else None,
@@ -191,13 +207,3 @@ def _proof(task: _Task, blank: Trial, trials: Trials, answer: Answer) -> Proof:
         reproduced=failed > 0 and not passed and not fails_at_green,
         seconds=round(sum(each.seconds for each in trials.made), 1),
     )
-
-
-def _is_peer(other: Judgement, task: _Task, answer: Answer) -> bool:
-    """A culprit is that of the whole problem. Anything else holds only for the same error."""
-    failure = task.failure
-    ends = [(each.first_red, each.last_green) for each in (other, failure)]
-    if other is failure or ends[0] != ends[1] or answer.conclusion == "inconclusive":
-        return False
-    is_alike = other.diagnosis.cause == failure.diagnosis.cause and not other.diagnosis.generic
-    return is_alike or (answer.conclusion == "culprit" and not task.problem.guessed)

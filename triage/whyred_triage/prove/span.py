@@ -1,4 +1,4 @@
-"""The commits between a test's last green and its first red, and what reading makes of them."""
+"""The commits between a test's last green and the run being judged, and the hunch about them."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from whyred_store.errors import WhyredError
 from whyred_store.git import display
+from whyred_store.runs import Run
 from whyred_triage.checkout.checkout import Checkout
 from whyred_triage.checkout.commits import Commit
 from whyred_triage.checkout.paths import basename
@@ -27,26 +28,32 @@ _PINS = re.compile(
 class Span(Range):
     """Raises `WhyredError` if the checkout lacks any of it."""
 
-    def __init__(self, failure: Judgement, checkout: Checkout, good: str = "") -> None:
-        self._checkout, run = checkout, failure.first_red
+    def __init__(self, failure: Judgement, run: Run, checkout: Checkout, good: str = "") -> None:
+        self._checkout = checkout
+        if not run.commit and not checkout.problem:
+            raise WhyredError(
+                f"Run {run.label} names no commit. Give its report alone, with --commit SHA, or "
+                "with --commit HEAD if that is what it tested."
+            )
         if run.tree:
             raise WhyredError(
                 f"Run {run.label} had uncommitted changes, so no commit holds its code. Commit "
                 "them, and run the tests again with `whyred collect`."
             )
-        green = good or (failure.last_green.commit if failure.last_green else "")
+        passed = failure.last_green.commit if failure.last_green else ""
+        green = good or passed
         if problem := checkout.why_unknown(run.commit, *filter(None, [green])):
             raise WhyredError(problem)
         red = checkout.resolve(run.commit)
         start = checkout.fork_point(green, red) if green else self._oldest_with(failure, red)
         stretch = checkout.stretch(start, red)
         if not start or stretch.gap:
-            unrelated = "Git knows of no commit that its last green and its first red share."
+            unrelated = "Git knows of no commit that its last green and this run share."
             raise WhyredError(f"{stretch.gap or unrelated} Or name a nearer start with --good.")
         self._commits = {commit.sha: commit for commit in reversed(stretch.commits)}
         super().__init__(start, {sha: commit.parents for sha, commit in self._commits.items()})
-        #: The test is known to have passed at `green`.
-        self.is_vouched = start == checkout.resolve(green)
+        #: A run passed at `green`. What `--good` names may be a guess.
+        self.is_vouched = start == checkout.resolve(passed)
         self.hunch = _hunch(failure, self.commits)
         idle = {suspect.commit for suspect in failure.suspects if not suspect.used}
         #: Those that may have changed which packages are installed, the newest first.
@@ -80,7 +87,9 @@ class Span(Range):
 def _hunch(failure: Judgement, commits: Sequence[str]) -> Hunch:
     has_flaked = any(point.flip or point.outcome == "retried" for point in failure.history)
     has_flaked |= failure.verdict in ("flaky-known", "flaky-pre-incident")
-    if failure.last_green is None:  # whatever broke it is more likely to be recent
+    if not (
+        failure.last_green and failure.last_green.commit
+    ):  # whatever broke it is more likely to be recent
         weights = {sha: 1 / age for age, sha in enumerate(reversed(commits), 1)}
         total = sum(weights.values())
         return Hunch({sha: weight / total for sha, weight in weights.items()}, "", has_flaked)

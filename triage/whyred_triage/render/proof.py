@@ -39,7 +39,7 @@ def results(tally: Tally) -> str:
 def role(tally: Tally, proof: Proof) -> str:
     if proof.culprit and tally.commit == proof.culprit.commit:
         return "culprit"
-    return {proof.line[0]: "start", proof.line[-1]: "first red"}.get(tally.commit, "")
+    return {proof.line[0]: "start", proof.line[-1]: "red"}.get(tally.commit, "")
 
 
 def named(proof: Proof) -> list[tuple[str, str]]:

@@ -91,10 +91,7 @@ def guard(evidence: Evidence) -> str:
     """Why a failure may not wait, however like a flake: its first real break would look so."""
     record, proximity = evidence.record, evidence.proximity
     changes = proximity.since_green
-    is_tried = (
-        evidence.proved == "flaky" and record.first_red.run.code == record.timeline.now.run.code
-    )
-    if record.flipped or is_tried:
+    if record.flipped or evidence.proved == "flaky":
         return ""
     if proximity.dirty:
         return "the run had uncommitted changes"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import shlex
 import sys
 from datetime import timedelta
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
@@ -52,7 +53,7 @@ class _PathsThenCommand(click.Command):
 @click.option(
     "--report", "reports", multiple=True, metavar="GLOB", help="Where the command writes reports."
 )
-@click.option("--good", metavar="COMMIT", default="", help="Where it passed. [default: last green]")
+@click.option("--good", metavar="COMMIT", default="", help="Where to start. [default: last green]")
 @click.option("--afresh", is_flag=True, help="Do not go on from earlier trials.")
 @format_option()
 def command(
@@ -86,7 +87,7 @@ def command(
             good=good.strip(),
             afresh=afresh,
             tell=output.tell,
-            watch=live,
+            watch=partial(live, with_load=False),
         )
         exit_code = 0
         try:

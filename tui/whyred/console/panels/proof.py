@@ -29,7 +29,7 @@ _WIDEST = 4
 
 
 def proof_strip(proof: Proof, width: int) -> list[Text]:
-    """The range from its start to the first red, over a mark for what the proof points at."""
+    """The range from its start to the red commit, over a mark for what the proof points at."""
     start, end = short(proof.line[0]), short(proof.line[-1]) * (len(proof.line) > 1)
     room = max(1, width - label("").cell_len - len(start) - len(end) - 2)
     size = -(-len(proof.line) // room)
