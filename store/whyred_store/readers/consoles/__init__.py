@@ -4,17 +4,30 @@ from __future__ import annotations
 
 from msgspec import Struct
 
+from whyred_store.readers.consoles.ant import Ant
+from whyred_store.readers.consoles.ctest import CTest
 from whyred_store.readers.consoles.go import Go
+from whyred_store.readers.consoles.gradle import Gradle
 from whyred_store.readers.consoles.jest import Jest
 from whyred_store.readers.consoles.maven import Maven
+from whyred_store.readers.consoles.mocha import Mocha
+from whyred_store.readers.consoles.phpunit import PHPUnit
+from whyred_store.readers.consoles.playwright import Playwright
 from whyred_store.readers.consoles.pytest import Pytest
+from whyred_store.readers.consoles.rspec import RSpec
+from whyred_store.readers.consoles.rust import Cargo, Nextest
 from whyred_store.readers.consoles.scanning import Allowance, Scanner, Summary, clip_lines
+from whyred_store.readers.consoles.unittest import Unittest
+from whyred_store.readers.consoles.vitest import Vitest
 from whyred_store.readers.report import by_test, fold_repeats
 from whyred_store.records import Case
 
 __all__ = ["ConsoleReader", "Printed", "Summary"]
 
-_RUNNERS = (Pytest, Go, Jest, Maven)
+_RUNNERS = (
+    *(Pytest, Unittest, Go, Jest, Vitest, Mocha, Playwright, Cargo, Nextest),
+    *(Maven, Gradle, Ant, RSpec, PHPUnit, CTest),
+)
 
 
 class Printed(Struct, frozen=True):

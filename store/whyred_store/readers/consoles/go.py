@@ -30,11 +30,9 @@ class Go(Runner):
         self._enter()
         self.is_verbose = True
 
-    @on(r"()--- FAIL: (\S+) \([\d.]+ ?s(?:econds)?\)")
-    @on(r"( +)--- FAIL: (\S+) \([\d.]+ ?s(?:econds)?\)", "held")
-    def fail(self, indent: str, test: str) -> None:
-        if indent and "/" not in test:
-            return  # a test logged it
+    @on(r"--- FAIL: (\S+) \([\d.]+ ?s(?:econds)?\)")
+    @on(r"[ \t]+--- FAIL: (\S+/\S*) \([\d.]+ ?s(?:econds)?\)", "held")
+    def fail(self, test: str) -> None:
         self._enter()
         self.record("", test, until=_TURN).add(self._printed_by(test))
 
@@ -44,6 +42,11 @@ class Go(Runner):
         last = self.log.recording[-1] if self.log.recording else None
         if not (last and last.is_open):
             self.record("", "", until=_TURN)
+        elif self.log.holder is self and "/" in last.title[1]:
+            # The stream gives a subtest's panic to the test that holds it.
+            top = last.title[1].partition("/")[0]
+            own = [part for part in self.parts[self.first :] if part.title[1] == top]
+            self.log.recording = own[-1:] or [last]
 
     @on(r"PASS", "held")
     @on(r"FAIL")

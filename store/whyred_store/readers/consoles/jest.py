@@ -19,7 +19,7 @@ _TYPED = re.compile(r"[\w.]*(?:Error|Exception)\b|Jest encountered")
 
 def as_in_report(path: str) -> str:
     """A report has the absolute path, of which its reader keeps only a part."""
-    return portable(f"/repo/{path}")
+    return portable(path if path.startswith("/") else f"/repo/{path}")
 
 
 class Jest(Runner):

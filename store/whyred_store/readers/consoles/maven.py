@@ -12,7 +12,7 @@ from whyred_store.records import Case, Failure, split
 #: Maven's level, after a time or a thread if it logs those. GitHub shows `[ERROR]` as `Error:`.
 _LEVEL = r"(?:(?:[\d\[][^\[\n]{0,40}+)?\[[A-Z]{4,7}\] ++|Error: ++|Warning: ++|)"
 _TRACE_END = r"\[(?:INFO|ERROR|WARN\w*)\]|Running \S+$|Results ?:|Tests run: |.* <<< "
-_THROWN = re.compile(r"^((?:[a-z]\w*+\.)++[A-Z][\w$]*+)(?::|$)", re.MULTILINE)
+THROWN = re.compile(r"^((?:[a-z]\w*+\.)++[A-Z][\w$]*+)(?::|$)", re.MULTILINE)
 _LAST_FRAME = re.compile(r"(?s:.*)\n\s++(?:at \S.*\)|\.\.\. \d+ more)")
 _METHOD_FIRST = re.compile(r"(.+)\(((?:[\w$]++\.)*+[A-Z][\w$]*+)\)")
 _CLASS_FIRST = re.compile(r"((?:[a-z_]\w*+\.)*+[A-Z][\w$]*+)(?:\.(.+))?")
@@ -25,7 +25,7 @@ def java_case(classname: str, name: str, traces: list[str], output: str) -> Case
     failures = []
     for text in traces:
         trace = framed[0] if (framed := _LAST_FRAME.match(text)) else text
-        thrown = _THROWN.match(trace)
+        thrown = THROWN.match(trace)
         message = re.split(r"\n\s++at ", trace[thrown.end() if thrown else 0 :], maxsplit=1)[0]
         kind = thrown[1] if thrown else ""
         failures.append(Failure(kind, message.strip(), trace, hook_phase(name)))

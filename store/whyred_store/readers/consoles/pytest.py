@@ -9,6 +9,7 @@ from textwrap import dedent
 
 from whyred_store.readers.consoles.scanning import Part, Runner, on, total
 from whyred_store.readers.junit_dialects import without_group
+from whyred_store.readers.paths import portable
 from whyred_store.records import Case, Failure, Phase
 
 _COUNTS = r"((?:\d++ [a-z][a-z ]{1,30}?(?:, |(?= in )))++|no tests ran)"
@@ -157,11 +158,11 @@ def _guess(title: str, trace: Part, phase: Phase) -> str:
     files = _PLACE.findall(trace.body)
     file = next(filter(_TEST_FILE.search, files), files[0] if files else "")
     names, bracket, parameters = title.partition("[")
-    return f"{file}::{names.replace('.', '::')}{bracket}{parameters}"
+    return f"{portable(file)}::{names.replace('.', '::')}{bracket}{parameters}"
 
 
 def _case(node: str) -> Case:
     path, bracket, parameters = node.partition("[")
     file, *names = path.replace("::()", "").split("::")
-    *holders, name = re.sub(r"[/\\]", ".", file.removesuffix(".py")), *names
+    *holders, name = re.sub(r"[/\\]", ".", file.removesuffix(".py")).lstrip("."), *names
     return Case(".".join(holders), without_group(name + bracket + parameters, "pytest"), "failed")

@@ -19,7 +19,8 @@ from whyred_store.records import Case
 _LONGEST_LINE = 8000
 #: What is kept of each end of a part: while there is room, and after that.
 _END, _SHORT_END, _END_LINES = 32_000, 500, 200
-_LOOK_BACK = 128_000
+_LOOK_BACK, _BEHIND = 128_000, 100
+_GROUP = re.compile(r"(?<!\\)\((?!\?)")
 _CUT = "[... lines cut ...]"
 
 Handler = TypeVar("Handler", bound=Callable[..., None])
@@ -173,29 +174,28 @@ class Runner:
         Runner.__init__(self, log)
 
 
-_Mark = tuple[type[Runner], Callable[..., None], re.Pattern[str]]
+_Mark = tuple[re.Pattern[str], list[tuple[type[Runner], Callable[..., None]]]]
 
 
 @cache
-def _search_for(
-    runners: tuple[type[Runner], ...], when: When
-) -> tuple[re.Pattern[str], dict[str | None, _Mark]]:
-    """One expression for all the marks, whose last group names the one that matched."""
-    marks: dict[str | None, _Mark] = {}
-    flush: list[str] = []
-    indented: list[str] = []
-    for runner in runners:
-        for handler in vars(runner).values():
+def _search_for(kinds: tuple[type[Runner], ...], when: When) -> tuple[re.Pattern[str], list[_Mark]]:
+    """One expression for all the marks, whose only group to match is that of the mark."""
+    marks: dict[str, _Mark] = {}
+    for kind in kinds:
+        for handler in vars(kind).values():
             for pattern, wanted in getattr(handler, "marks", ()):
                 if wanted in (when, "always"):
-                    name = f"mark{len(marks)}"
-                    marks[name] = runner, handler, re.compile(pattern)
-                    # `re` passes over a branch fastest if it starts with a plain character.
-                    bare = re.sub(r"(?<!\\)\((?!\?)", "(?:", pattern.removeprefix(" *"))
-                    branches = indented if pattern.startswith(" *") else flush
-                    branches.append(f"{bare} *+$(?P<{name}>)")
-    flush += [f" *+(?:{'|'.join(indented)})"] if indented else []
-    return re.compile(f"\n(?=.)(?:{'|'.join(flush)})", re.MULTILINE), marks
+                    whole = re.compile(f"(?:{pattern}) *$", re.MULTILINE)
+                    marks.setdefault(pattern, (whole, []))[1].append((kind, handler))
+    # `re` passes over a branch fastest if it starts with a plain character.
+    flush = [pattern for pattern in marks if not pattern.startswith(" *")]
+    indented = [pattern for pattern in marks if pattern.startswith(" *")]
+    branches = [
+        "|".join(f"{_GROUP.sub('(?:', pattern.removeprefix(' *'))} *+$()" for pattern in patterns)
+        for patterns in (flush, indented)
+    ]
+    search = f"\n(?=.)(?:{branches[0] or '(?!)'}| *+(?:{branches[1] or '(?!)'}))"
+    return re.compile(search, re.MULTILINE), [marks[pattern] for pattern in (*flush, *indented)]
 
 
 class Scanner:
@@ -235,7 +235,10 @@ class Scanner:
 
     def _scan(self, text: str) -> str:
         """Returns what the allowance did not reach to."""
-        self._text, done = text, 0
+        # The end of the last piece comes along, for marks that look behind them.
+        self._earlier, behind = self._earlier[:-_BEHIND], self._earlier[-_BEHIND:]
+        self._text = text = behind + text
+        done = len(behind)
         while self.allowance.parts > 0 and self.allowance.marks > 0:
             kinds = (type(self.holder),) if self.holder else self._kinds
             search, marks = _search_for(kinds, "held" if self.holder else "free")
@@ -245,10 +248,12 @@ class Scanner:
             if not found:
                 self._earlier, self._text = self.before(), ""
                 return ""
-            kind, handler, pattern = marks[found.lastgroup]
-            line = pattern.fullmatch(found[0][1:].rstrip(" ")) or pattern.match(found[0], 1)
+            pattern, handlers = marks[(found.lastindex or 1) - 1]
+            line = pattern.match(text, self._at + 1, found.end())
             self.allowance.marks -= 1
-            handler(self._runners[kind], *(line.groups("") if line else ()))
+            for kind, handler in handlers if line else ():
+                groups = line.groups("") if line else ()
+                handler(self._runners[kind], *(group.rstrip(" ") for group in groups))
             self._pass_over(found[0])
             done = found.end()
         return text[done:]
