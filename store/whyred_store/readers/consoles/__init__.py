@@ -9,6 +9,7 @@ from whyred_store.readers.consoles.ctest import CTest
 from whyred_store.readers.consoles.go import Go
 from whyred_store.readers.consoles.gradle import Gradle
 from whyred_store.readers.consoles.jest import Jest
+from whyred_store.readers.consoles.marks import clip_lines
 from whyred_store.readers.consoles.maven import Maven
 from whyred_store.readers.consoles.mocha import Mocha
 from whyred_store.readers.consoles.phpunit import PHPUnit
@@ -16,7 +17,7 @@ from whyred_store.readers.consoles.playwright import Playwright
 from whyred_store.readers.consoles.pytest import Pytest
 from whyred_store.readers.consoles.rspec import RSpec
 from whyred_store.readers.consoles.rust import Cargo, Nextest
-from whyred_store.readers.consoles.scanning import Allowance, Scanner, Summary, clip_lines
+from whyred_store.readers.consoles.scanning import Scanner, Summary
 from whyred_store.readers.consoles.unittest import Unittest
 from whyred_store.readers.consoles.vitest import Vitest
 from whyred_store.readers.report import by_test, fold_repeats
@@ -42,7 +43,7 @@ class ConsoleReader:
     """Takes a log in pieces of whole lines, without a CI service's wrapping or any colour."""
 
     def __init__(self) -> None:
-        self._scanner = Scanner(_RUNNERS, Allowance())
+        self._scanner = Scanner(_RUNNERS)
 
     def feed(self, text: str) -> None:
         if text:

@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterator
 
 from whyred_store.readers.consoles.gradle import BUILD_ENDED
+from whyred_store.readers.consoles.marks import on
 from whyred_store.readers.consoles.maven import THROWN, java_case
-from whyred_store.readers.consoles.scanning import Runner, on
+from whyred_store.readers.consoles.scanning import Runner
 from whyred_store.records import Case
 
 _TAG = r" *\[junit\] "
@@ -35,12 +36,12 @@ class Ant(Runner):
             self.count(ran - failures - errors - skipped, failures + errors, skipped)
         self.counted = said
 
-    @on(rf"{_TAG}Testcase: (.+)\(([\w.$]+)\):\s+(?:FAILED|Caused an ERROR)")
+    @on(rf"{_TAG}Testcase: (.+)\(([\w.$]+)\):[ \t]+(?:FAILED|Caused an ERROR)")
     def brief(self, name: str, owner: str) -> None:
         self.begin()
         self.record(owner, name, until=_TRACE_END)
 
-    @on(rf"{_TAG}\s+(?:FAILED|Caused an ERROR)")
+    @on(rf"{_TAG}[ \t]+(?:FAILED|Caused an ERROR)")
     def plain(self) -> None:
         before = self.log.before()
         heading = before[before.rfind("\n", 0, max(before.rfind("] Testcase: "), 0)) :]
@@ -54,9 +55,9 @@ class Ant(Runner):
             self.was_stopped = result == "FAILED" and not self.failed
             self.end()
 
-    @on(r"(?=[/A-Z])\S+\.xml:\d+: (?:Test \S+ failed|Process fork failed).*")
+    @on(r"\S+\.xml:\d+: (?:Test \S+ failed|Process fork failed).*", cue=".xml:")
     def halted(self) -> None:
-        self.was_stopped = True
+        self.was_stopped |= self.has_begun
 
     def accounts_for(self, failed: list[Case]) -> bool:
         is_cut_short = any("Forked Java VM exited" in case.output for case in failed)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
-from whyred_store.readers.consoles.scanning import Runner, on
+from whyred_store.readers.consoles.marks import on
+from whyred_store.readers.consoles.scanning import Runner
 from whyred_store.records import Case, Failure, split
 
+_NO_PASS = r"(?:\*\*\*|(?=Subprocess|Child|Exit code))"
 _OUTPUT_END = r" *+(?:Start +\d+: |(?:\d+/\d+ )?Test +#\d+: )|test \d+$"
 
 
@@ -26,9 +27,7 @@ class CTest(Runner):
         self.has_begun = False
         self.release()
 
-    @on(
-        r" *(?:\d++/(\d{1,9}) )?Test ++#(\d++): (.+?) \.*+ *+(?:\*\*\*|(?=Subprocess|Child|Exit code))(.+)"
-    )
+    @on(rf" *(?:\d++/(\d{{1,9}}) )?Test ++#(\d++): (.+?) \.*+ *+{_NO_PASS}(.+)", cue="Test ")
     def heading(self, planned: str, number: str, test: str, result: str) -> None:
         self.begin()
         self.hold()
@@ -41,8 +40,8 @@ class CTest(Runner):
             # With --verbose, the output comes first, after the test's number.
             before = self.log.before()
             start = before.rfind(f"\n{number}: Test command: ")
-            verbose = re.findall(rf"\n{number}: (.*)", before[start:]) if start >= 0 else []
-            self.record(test, result, "\n".join(verbose)[-4000:], until=_OUTPUT_END)
+            verbose = before[start:].split(f"\n{number}: ") if start >= 0 else []
+            self.record(test, result, until=_OUTPUT_END).add("\n".join(verbose))
 
     @on(r"\d+% tests passed(?:, (\d{1,9}) tests? failed)? out of (\d{1,9})")
     def summary(self, failed: str, ran: str) -> None:
@@ -64,11 +63,10 @@ class CTest(Runner):
         red = {test: said for (test,), said in self.listed.items() if said != "Disabled"}
         is_settled = self.has_ended and len(red) == self.failed
         for parts in split(self.parts, lambda part: part.title[0]):
-            test, result, verbose = parts[0].title
+            test, result = parts[0].title
             said = "Timeout" if result.startswith("Timeout") else ""
-            failure = Failure("", said, parts[0].body or verbose)
-            output = f"{parts[0].text}\n{verbose}".rstrip()
-            case = Case(test, test, "failed", failures=(failure,), output=output)
+            failure = Failure("", said, parts[0].body)
+            case = Case(test, test, "failed", failures=(failure,), output=parts[0].text)
             case.attempts = len(parts)
             if red.pop(test, None) is None and is_settled:  # --repeat until-pass
                 case.outcome, case.attempts = "retried", len(parts) + 1

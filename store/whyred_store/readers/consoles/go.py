@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from textwrap import dedent
 
-from whyred_store.readers.consoles.scanning import Runner, on
+from whyred_store.readers.consoles.marks import on
+from whyred_store.readers.consoles.scanning import Runner
 from whyred_store.readers.gotest import _CRASH, _PLACE, _failure
 from whyred_store.readers.report import stand_in
 from whyred_store.records import Case
 
 _TURN = r"=== (?:RUN|PAUSE|CONT|NAME) | *--- (?:PASS|FAIL|SKIP): |(?:PASS|FAIL)$"
-_OWN_LINES = rf"(?:\n(?!{_TURN}).*+)*+"
+_NEXT_TURN = re.compile(rf"\n(?:{_TURN}|=== (?:RUN|PAUSE|CONT|NAME) *$)", re.MULTILINE)
+_HAS_THE_TURN = ("=== RUN ", "=== CONT", "=== NAME")
 _PACKAGE_LINE = re.compile(r"\n(?:ok  |FAIL|\?   )\t.*")
 _RUNNING = re.compile(r"^\t\t(\S+) \(\d[\w.]*\)$", re.MULTILINE)
 
@@ -55,13 +58,13 @@ class Go(Runner):
         if self.has_verdict:
             self.release()
 
-    @on(r"ok\s++(\S++)\s++(?:[\d.]++s|\(cached\))(?:\s.*)?")
-    def passed_package(self, _package: str) -> None:
+    @on(r"ok(?:  |\t)[ \t]*+\S++[ \t]++(?:[\d.]++s|\(cached\))(?:[ \t].*)?")
+    def passed_package(self) -> None:
         self.passed += self.passed == self.passed_before
         del self.parts[self.first :]
         self._leave()
 
-    @on(r"FAIL\s++(\S++)\s++(?:[\d.]++s|\[(build|setup) failed\])")
+    @on(r"FAIL[ \t]++(\S++)[ \t]++(?:[\d.]++s|\[(build|setup) failed\])")
     def failed_package(self, package: str, unbuilt: str) -> None:
         own = self.parts[self.first :]
         crash = next((part.text for part in own if not part.title[1]), "")
@@ -100,7 +103,7 @@ class Go(Runner):
         before = self.log.before()
         start = max(before.rfind(f"\n# {package}{end}") for end in " \n_")
         start = before.rfind("\n# ") if start < 0 else start
-        errors = re.match(r"\n.*(?:\n(?:\s|\S+:\d).*)*+", before[start:]) if start >= 0 else None
+        errors = re.match(r"\n.*(?:\n(?:[ \t]|\S+:\d).*)*+", before[start:]) if start >= 0 else None
         return errors[0] if errors else ""
 
     def _left_running(self) -> list[str]:
@@ -113,10 +116,9 @@ class Go(Runner):
         before = self.log.before()
         if self.is_verbose:
             before = before[max(before.rfind(f"\n=== RUN   {test}\n"), 0) :]
-            turns = re.finditer(
-                rf"\n=== (?:RUN|CONT|NAME) +(\S*)({_OWN_LINES})", before, re.MULTILINE
-            )
-            return "".join(turn[2] for turn in turns if turn[1] == test)
+            turns = pairwise(before.split(f"  {test}\n"))
+            own = (f"\n{text}" for last, text in turns if last.endswith(_HAS_THE_TURN))
+            return "".join(_NEXT_TURN.split(text, maxsplit=1)[0] for text in own)
         since = before[max(before.rfind("--- FAIL: "), before.rfind("\nFAIL\t"), 0) :]
         race = since.find("\n==================\nWARNING: DATA RACE")
         return since[race:] if race >= 0 else ""

@@ -6,13 +6,14 @@ import re
 from collections.abc import Iterator
 from textwrap import dedent
 
+from whyred_store.readers.consoles.marks import on
 from whyred_store.readers.consoles.maven import java_case
-from whyred_store.readers.consoles.scanning import Runner, on
+from whyred_store.readers.consoles.scanning import INDENTED, Runner
 from whyred_store.records import Case, split
 
 #: Ant ends with the same line.
 BUILD_ENDED = r"BUILD (SUCCESSFUL|FAILED)(?: in \d.*)?"
-_TASK = r"((?::[\w.-]++)*?:(?!compile|process|generate|kapt|ksp|lint)(?:test|\w*Test))"
+_TASK = r"(:(?:[\w.-]++:)*+(?!compile|process|generate|kapt|ksp|lint)(?:test|\w*Test(?:_\w+)?))"
 _CLASS = re.compile(r"(?:[a-z_]\w*+\.)*+[A-Z][\w$]*+")
 _SHORT_FORM = re.compile(r"^ *((?:Caused by: )?[\w.$]+) at (([\w$]+)\.\w+:\d+)$", re.MULTILINE)
 
@@ -21,15 +22,15 @@ class Gradle(Runner):
     name = "junit"
 
     @on(rf"> Task {_TASK}(?: (FAILED|FROM-CACHE|UP-TO-DATE))?")
-    @on(rf"(?=:){_TASK}(?: (FAILED|FROM-CACHE|UP-TO-DATE))?")
+    @on(rf"{_TASK}(?: (FAILED|FROM-CACHE|UP-TO-DATE))?")
     def task(self, path: str, result: str) -> None:
         self.begin()
         self.note(path, said=result)
 
-    @on(r"([^\s>][^>\n]*+(?<= )> .*) FAILED")
+    @on(r"([^\s>][^>\n]*+(?<= )> .*) FAILED", cue=" FAILED")
     def heading(self, title: str) -> None:
         self.begin()
-        self.record(title, until=r"\S")
+        self.record(title, until=INDENTED)
 
     @on(r"(\d{1,9}) tests? completed, (\d{1,9}) failed(?:, (\d{1,9}) skipped)?")
     def totals(self, ran: str, failed: str, skipped: str) -> None:

@@ -5,15 +5,17 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from whyred_store.readers.consoles.scanning import Runner, on
+from whyred_store.readers.consoles.marks import on
+from whyred_store.readers.consoles.scanning import Runner
 from whyred_store.readers.report import hook_phase
 from whyred_store.records import Case, Failure, split
 
 #: Maven's level, after a time or a thread if it logs those. GitHub shows `[ERROR]` as `Error:`.
 _LEVEL = r"(?:(?:[\d\[][^\[\n]{0,40}+)?\[[A-Z]{4,7}\] ++|Error: ++|Warning: ++|)"
 _TRACE_END = r"\[(?:INFO|ERROR|WARN\w*)\]|Running \S+$|Results ?:|Tests run: |.* <<< "
+_CRASH = r"The forked VM terminated|(?:error|timeout) in the fork"
 THROWN = re.compile(r"^((?:[a-z]\w*+\.)++[A-Z][\w$]*+)(?::|$)", re.MULTILINE)
-_LAST_FRAME = re.compile(r"(?s:.*)\n\s++(?:at \S.*\)|\.\.\. \d+ more)")
+_LAST_FRAME = re.compile(r"(?s:.*)\n[ \t]++(?:at \S.*\)|\.\.\. \d+ more)")
 _METHOD_FIRST = re.compile(r"(.+)\(((?:[\w$]++\.)*+[A-Z][\w$]*+)\)")
 _CLASS_FIRST = re.compile(r"((?:[a-z_]\w*+\.)*+[A-Z][\w$]*+)(?:\.(.+))?")
 _LISTED = re.compile(r"^(?:\[\w+\] |Failed tests: )?  (?! |Run \d)(\S.*)", re.MULTILINE)
@@ -26,7 +28,7 @@ def java_case(classname: str, name: str, traces: list[str], output: str) -> Case
     for text in traces:
         trace = framed[0] if (framed := _LAST_FRAME.match(text)) else text
         thrown = THROWN.match(trace)
-        message = re.split(r"\n\s++at ", trace[thrown.end() if thrown else 0 :], maxsplit=1)[0]
+        message = re.split(r"\n[ \t]++at ", trace[thrown.end() if thrown else 0 :], maxsplit=1)[0]
         kind = thrown[1] if thrown else ""
         failures.append(Failure(kind, message.strip(), trace, hook_phase(name)))
     return Case(classname, name, "failed", failures=tuple(failures), output=output)
@@ -37,12 +39,12 @@ class Maven(Runner):
     suite = ""
     is_in_module = False
 
-    @on(rf"{_LEVEL} ?T E S T S")
+    @on(rf"{_LEVEL} ?T E S T S", cue="T E S T S")
     def start(self) -> None:
         self.begin()
         self.is_in_module = True
 
-    @on(r"(.*) <<< (?:FAILURE|ERROR)!(?: --? in (.+))?")
+    @on(r"(.*) <<< (?:FAILURE|ERROR)!(?: --? in (.+))?", cue=" <<< ")
     def heading(self, line: str, suite: str) -> None:
         title, elapsed, _ = re.sub(f"^{_LEVEL}", "", line).partition(" Time elapsed: ")
         if not elapsed:
@@ -54,14 +56,19 @@ class Maven(Runner):
         else:
             self.record(*_split(title.removesuffix("--").strip(), self.suite), until=_TRACE_END)
 
-    @on(rf"{_LEVEL}(Failed tests|Tests in error|Failures|Errors|Flakes|Flaked tests):(?:  .*)?")
+    @on(r"(Failed tests):(?:  .*)?")
+    @on(r"(Tests in error):")
+    @on(r"(Flaked tests):")
+    @on(r"\[ERROR\] (Failures|Errors):")
+    @on(rf"{_LEVEL}(Flakes):", cue="Flakes:")
     def results(self, kind: str) -> None:
         if self.is_in_module:
             self.record(kind, until=rf"{_LEVEL}Tests run: ")
 
     @on(
         rf"{_LEVEL}Tests run: (\d{{1,9}}), Failures: (\d{{1,9}}), Errors: (\d{{1,9}}),"
-        r" Skipped: (\d{1,9})(?:, Flakes: \d+)?"
+        r" Skipped: (\d{1,9})(?:, Flakes: \d+)?",
+        cue="Tests run: ",
     )
     def totals(self, *counts: str) -> None:
         self.begin()
@@ -69,15 +76,18 @@ class Maven(Runner):
         self.count(ran - failures - errors - skipped, failures + errors, skipped)
         self.is_in_module = False
 
-    @on(rf"{_LEVEL}BUILD (?:SUCCESS|FAILURE)")
-    @on(r"\[ERROR\] Failed to execute goal (?!.*(?:forked VM|timeout)).*")
-    def build_ended(self) -> None:
+    @on(rf"{_LEVEL}BUILD (?:SUCCESS|FAILURE)()", cue="BUILD ")
+    @on(r"\[ERROR\] Failed to execute goal (.*)")
+    def build_ended(self, goal: str) -> None:
         if self.has_begun:
-            self.was_stopped |= self.is_in_module
+            # With -q there is only the second line, and nothing says which modules were left.
+            is_quiet = bool(goal) and not self.has_ended
+            self.was_stopped |= self.is_in_module or is_quiet or bool(re.search(_CRASH, goal))
             self.end()
 
-    @on(r"\[INFO\] .* \.* ?SKIPPED")
-    @on(r"\[ERROR\] .*(?:forked VM terminated|There was a timeout|error in the forked process).*")
+    @on(rf"{_LEVEL}.*\. ?SKIPPED", cue="SKIPPED")
+    @on(r"\[INFO\] .{40,} SKIPPED", cue="SKIPPED")
+    @on(rf"{_LEVEL}.*?(?:{_CRASH}).*", cue=" fork")
     def stop(self) -> None:
         self.was_stopped |= self.has_begun
 

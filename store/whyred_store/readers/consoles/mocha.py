@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterator
 
 from whyred_store.readers.consoles.jest import as_in_report
-from whyred_store.readers.consoles.scanning import Runner, on
+from whyred_store.readers.consoles.marks import on
+from whyred_store.readers.consoles.scanning import Runner
 from whyred_store.readers.paths import location
 from whyred_store.readers.report import failure_from_text, hook_phase
 from whyred_store.records import Case
@@ -14,7 +15,7 @@ from whyred_store.records import Case
 #: The last title is the first line that ends in a colon and has no deeper title under it.
 _TITLES = re.compile(r"(?s:(.*?)):[ \t]*+\n(?! {7,}\S)")
 _DIFF = re.compile(r"\n {6}\+ expected - actual\n(?:(?! {6}at ).*+\n)*+")
-_STACK_END = re.compile(r"\n {2,}at .*+(?=\n\s*?\n(?! *Caused by)|\n\S)|\n\n\n")
+_STACK_END = re.compile(r"\n {2,}at .*+(?=\n *+\n(?! *Caused by)|\n\S)|\n\n\n")
 _FILE = re.compile(
     r"[( ](?:file://)?((?:[A-Z]:)?[^\s():]{1,300}+)(?<=[jt]s|sx)(?::\d+:\d+|\)$)", re.MULTILINE
 )

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from whyred_store.readers.consoles.scanning import Runner, on
+from whyred_store.readers.consoles.marks import on
+from whyred_store.readers.consoles.scanning import Runner
 from whyred_store.records import Case, Failure
 
 _DATA_SET = re.compile(
@@ -44,7 +45,7 @@ class PHPUnit(Runner):
     @on(r"\d+\) ()(\S+\.phpt)", "held")
     def heading(self, owner: str, test: str) -> None:
         if self.kind in ("failure", "error"):
-            self.record(owner, test, until=r"--$|(?:FAILURES|ERRORS)!$")
+            self.record(owner, test, self.kind, until=r"--$|(?:FAILURES|ERRORS)!$")
 
     @on(r"OK \((\d{1,9}) tests?, \d+ assertions?\)()")
     @on(r"Tests: (\d{1,9}), Assertions: \d+(.*)\.")
@@ -53,19 +54,30 @@ class PHPUnit(Runner):
         failed = said.get("Failures", 0) + said.get("Errors", 0)
         skipped = said.get("Skipped", 0) + said.get("Incomplete", 0)
         self.begin()
-        self.was_stopped |= int(ran) < self.planned
+        self.was_stopped |= bool(failed) and int(ran) < self.planned
         self.end(int(ran) - failed - skipped, failed, skipped)
+
+    @on(r"No tests executed!")
+    def nothing_ran(self) -> None:
+        self.has_begun = self.has_ended
 
     def cases(self) -> Iterator[Case]:
         for part in self.parts:
-            owner, name = part.title
+            owner, name, kind = part.title
             if data := _DATA_SET.match(name):
                 name = f"{data[1]} with data set " + (data[2] or data[3] or f'"{data[4]}"')
-            thrown = _THROWN.match(part.body)
             trace = part.text.partition(") ")[2]
-            failure = Failure(thrown[1] if thrown else "", "", trace, "" if name else "setup")
+            failure = Failure(_type_of(part.body, kind), "", trace, "" if name else "setup")
             own = re.escape(owner.rpartition("\\")[2])
             file = re.search(rf"^(\S*[/\\]{own}\.php):\d+$", trace, re.MULTILINE)
             case = Case(owner.replace("\\", "."), name or owner, "failed", failures=(failure,))
             case.file, case.output = file[1] if file else "", part.text
             yield case
+
+
+def _type_of(error: str, kind: str) -> str:
+    """PHPUnit prints the type of an error, but not that of a failure."""
+    if kind == "error":
+        return thrown[1] if (thrown := _THROWN.match(error)) else ""
+    name = "ExpectationFailedException" if "Failed asserting" in error else "AssertionFailedError"
+    return f"PHPUnit\\Framework\\{name}"

@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterator
 from textwrap import dedent
 
-from whyred_store.readers.consoles.scanning import Part, Runner, on
-from whyred_store.readers.report import failure_from_text
+from whyred_store.readers.consoles.marks import on
+from whyred_store.readers.consoles.scanning import INDENTED, Part, Runner
+from whyred_store.readers.report import failure_from_text, stand_in
 from whyred_store.records import Case
 
 _TEST = r"(?:\[([^\]]++)\] › )?([^\s:][^:]*+):(\d{1,9}):\d++ › (.+?)(?: [─=]++)?"
@@ -28,7 +29,7 @@ class Playwright(Runner):
     @on(rf"  \d+\) {_TEST}")
     def heading(self, *test: str) -> None:
         self.has_begun, self.section = True, ""
-        self.record(*test, until=r" {0,3}\S")
+        self.record(*test, until=INDENTED)
 
     @on(r"  (\d{1,9}) (failed|flaky|skipped|interrupted|did not run|passed(?= \())(?: \(.*\))?")
     @on(r"  (\d{1,9}) (error)s? w\w+ not a part of any test.*")
@@ -40,14 +41,24 @@ class Playwright(Runner):
                 setattr(self, kind, int(number))
             self.end()
 
-    @on(rf"    (?=[^:\n]*+:\d++:\d++ › )(?! ){_TEST}")
+    @on(rf"    (?! ){_TEST}")
     def entry(self, *test: str) -> None:
         if self.section in ("failed", "flaky", "interrupted"):
             self.note(*test, said=self.section)
 
+    @on(r"Error: (?:Process|Timed out waiting \d+ms) from config\.webServer.*")
+    def no_server(self) -> None:
+        self.begin(afresh=True)
+        self.record(until=INDENTED)
+
     def cases(self) -> Iterator[Case]:
         parts: dict[tuple[str, ...], Part] = {}
         for part in self.parts:
+            if not part.title:
+                case = stand_in("Playwright run", failure_from_text(part.text, "load"))
+                case.output = part.text
+                yield case
+                continue
             # A heading goes on to name the step that failed.
             *place, titles = part.title
             steps = titles.split(" › ", 20)
@@ -59,12 +70,21 @@ class Playwright(Runner):
             attempts = _RETRY.split(output.partition("\n")[2])
             errors = (dedent(_AFTERWORD.split(attempt)[0]).rstrip() for attempt in attempts)
             file = _within_test_folder(path.replace("\\", "/"), output)
+            name = _without_tags(name, output)
             case = Case(file, name, "failed", None, project, file, int(line), output=output)
             case.failures, case.attempts = tuple(map(failure_from_text, errors)), len(attempts)
             if said == "flaky":
                 case.outcome, case.attempts = "retried", len(attempts) + 1
             if said != "interrupted":
                 yield case
+
+
+def _without_tags(name: str, output: str) -> str:
+    """Tags are printed after a title. One that is part of it is in its results' name too."""
+    results = _RESULTS.search(output)
+    while results and (tag := re.search(r" @([\w-]+)$", name)) and tag[1] not in results[1]:
+        name = name[: tag.start()]
+    return name
 
 
 def _within_test_folder(path: str, output: str) -> str:

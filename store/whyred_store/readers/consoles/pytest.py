@@ -7,12 +7,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from textwrap import dedent
 
-from whyred_store.readers.consoles.scanning import Part, Runner, on, total
+from whyred_store.readers.consoles.marks import on
+from whyred_store.readers.consoles.scanning import Part, Runner, total
 from whyred_store.readers.junit_dialects import without_group
-from whyred_store.readers.paths import portable
+from whyred_store.readers.paths import location, portable
 from whyred_store.records import Case, Failure, Phase
 
-_COUNTS = r"((?:\d++ [a-z][a-z ]{1,30}?(?:, |(?= in )))++|no tests ran)"
+_COUNTS = r"(\d++ [a-z][\w, ]{1,300}?)"
+_ONLY_COUNTS = re.compile(r"(?:\d+ (?:subtests |pytest-)?[a-z]+(?:, |$))+|no tests ran")
 _TOOK = r" in [\d.]++ ?s(?:econds)?(?: \([^)]*+\))?"
 _SECTIONS = (
     "ERRORS|FAILURES|PASSES|XFAILURES|XPASSES|RERUNS|warnings summary.*?|tests coverage"
@@ -73,26 +75,34 @@ class Pytest(Runner):
         self.begin()
         self.note(word, node.partition(" <- ")[0])
 
-    @on(r"([\w./\\-]++::.*) (FAILED|ERROR|RERUN)(?: ++\[[ \d%/]+\])?", "free")
+    @on(r"([\w./\\-]++::.*) (FAILED|ERROR|RERUN)(?: ++\[[ \d%/]+\])?", "free", cue="::")
     def ran(self, node: str, word: str) -> None:
         if self.has_begun and not self.has_ended:
             self.note(word, node.partition(" <- ")[0])
 
-    @on(r"!!* .*(?:Interrupt|stopping after|Exit|session-timeout).* !+")
+    @on(r"!!* .{0,40}?(?:Interrupt|stopping after|Exit|session-timeout).*")
     @on(r"INTERNALERROR> Traceback.*")
     def stop(self) -> None:
         self.was_stopped |= self.has_begun and not self.depth
 
     @on(rf"==* {_COUNTS}{_TOOK} =+")
-    @on(rf"(?=[\dn]){_COUNTS}{_TOOK}")
+    @on(rf"==* (no tests ran){_TOOK} =+")
+    @on(rf"(no tests ran){_TOOK}")
+    @on(rf"{_COUNTS}{_TOOK}")
     def summary(self, counts: str) -> None:
         failed = total(counts, "failed|errors?|subtests failed")
+        if not _ONLY_COUNTS.fullmatch(counts):
+            return
         if self.depth or (self.is_in_output and self.parts and not failed):
             self.depth = max(self.depth - 1, 0)
-        elif self.has_begun or total(counts, "passed|failed|skipped"):
+        elif total(counts, "passed|failed|skipped") or self._is_own_end(counts):
             self.begin()
             self.is_in_output = False
             self.end(total(counts, "passed|xpassed"), failed, total(counts, "skipped|xfailed"))
+
+    def _is_own_end(self, counts: str) -> bool:
+        is_running = self.has_begun and not self.has_ended
+        return is_running and bool(re.search(r"error|deselected|warning|no tests|x[fp]a", counts))
 
     @on(r"==* (?:no|[\d/]+) tests? collected.* =+")
     def only_collected(self) -> None:
@@ -158,7 +168,7 @@ def _guess(title: str, trace: Part, phase: Phase) -> str:
     files = _PLACE.findall(trace.body)
     file = next(filter(_TEST_FILE.search, files), files[0] if files else "")
     names, bracket, parameters = title.partition("[")
-    return f"{portable(file)}::{names.replace('.', '::')}{bracket}{parameters}"
+    return f"{portable(location(file))}::{names.replace('.', '::')}{bracket}{parameters}"
 
 
 def _case(node: str) -> Case:

@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterator
 from textwrap import dedent
 
-from whyred_store.readers.consoles.scanning import Runner, on, total
+from whyred_store.readers.consoles.marks import on
+from whyred_store.readers.consoles.scanning import Runner, total
 from whyred_store.readers.report import stand_in
 from whyred_store.records import Case, Failure, Phase
 

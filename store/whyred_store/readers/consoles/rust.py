@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterator
 from textwrap import dedent
 
-from whyred_store.readers.consoles.scanning import Runner, on, total
+from whyred_store.readers.consoles.marks import on
+from whyred_store.readers.consoles.scanning import Runner, total
 from whyred_store.records import Case, Failure, split
 
 _PANIC = re.compile(
@@ -61,7 +62,7 @@ class Cargo(Runner):
     def heading(self, test: str) -> None:
         self.record(self.binary, test, until="failures:$")
 
-    @on(r"test result: (?:ok|FAILED)\. (\d+ passed; .*)")
+    @on(r"test result: (?:ok|FAILED)\S*+ (\d+ passed; .*)")
     def summary(self, counts: str) -> None:
         self.end(total(counts, "passed"), total(counts, "failed"), total(counts, "ignored"))
 
@@ -92,7 +93,7 @@ class Nextest(Runner):
         self.begin(afresh=True)
         self.hold()
 
-    @on(rf" *(?:TRY \d+ )?({_RED}){_TIMED} *+(\S++) ++(\S.*)")
+    @on(rf" *(?:TRY \d+ )?({_RED}){_TIMED} *+(\S++) ++(\S.*)", cue="s] ")
     def heading(self, status: str, binary: str, test: str) -> None:
         self.has_begun = True
         self.hold()
@@ -100,7 +101,7 @@ class Nextest(Runner):
             binary, test, status, until=rf" *+[A-Z][\w /+-]{{1,20}}{_TIMED}|─{{12}}|-{{12}}$"
         )
 
-    @on(rf" *(?:TRY \d+ (?:PASS|LEAK)|FLAKY \d+/\d+){_TIMED} *+(\S++) ++(\S.*)")
+    @on(rf" *(?:TRY \d+ (?:PASS|LEAK)|FLAKY \d+/\d+){_TIMED} *+(\S++) ++(\S.*)", cue="s] ")
     def recovered(self, binary: str, test: str) -> None:
         self.note(binary, test)
 

@@ -1,31 +1,39 @@
-"""What the runners share: one search for all their marks, and the parts of the log between them.
-
-A mark is a line that a runner's method asks for with `@on`. Python sees no other line on its own.
-Text here has its newline before each line, not after, so that a search can start with a literal.
-"""
+"""What the runners share: a log's marked lines go to them, and the others into their parts."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
-from typing import ClassVar, Literal, TypeVar
+from typing import ClassVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from whyred_store.readers.consoles.marks import Mark, searches
 from whyred_store.records import Case
 
-_LONGEST_LINE = 8000
 #: What is kept of each end of a part: while there is room, and after that.
 _END, _SHORT_END, _END_LINES = 32_000, 500, 200
 _LOOK_BACK, _BEHIND = 128_000, 100
-_GROUP = re.compile(r"(?<!\\)\((?!\?)")
+_COST_OF_LOOKING_BACK = 15
 _CUT = "[... lines cut ...]"
 
-Handler = TypeVar("Handler", bound=Callable[..., None])
-#: `held` is while the runner has the log to itself, and `free` while none has.
-When = Literal["free", "held", "always"]
+#: What a monorepo's tool or Docker puts before each line of a task, by a literal that it holds.
+_PREFIXES = {
+    ":test": r"[@\w./-]{1,100}+:test[\w-]*+(?::[\w-]++)*+:",  # Turborepo
+    " test": r"[\w.-]++/[\w./-]++ test[\w-]*+(?::[\w-]++)*+:",  # pnpm
+    "\n@": r"@[\w.-]++/[\w.-]++:",  # Lerna
+    "\n#": r"#\d++(?= [\d.]++(?: |$))",  # BuildKit, whose clock follows
+    " |": r"[\w.-]{1,100}+(?<=[_-]1) ++\|",  # Compose
+}
+_PREFIX = re.compile(
+    rf"\n({'|'.join(_PREFIXES.values())})(?:(?<=\d) [\d.]++)?(?: |$)(.*)", re.MULTILINE
+)
+_STREAMS = 50
+#: The end of a part whose lines are all indented by four. Nothing in it is a mark.
+INDENTED = r" {0,3}\S"
 
 
 class Summary(Struct, frozen=True):
@@ -44,26 +52,16 @@ class Summary(Struct, frozen=True):
 class Allowance:
     """What a log may still use. Without parts or marks, only its last lines are read."""
 
-    parts: int = 10_000
+    parts: int = 15_000
     marks: int = 200_000
     characters: int = 8_000_000
-
-
-def on(pattern: str, when: When = "always") -> Callable[[Handler], Handler]:
-    """Call a runner's method with the groups of each line that matches as a whole."""
-
-    def mark(handler: Handler) -> Handler:
-        vars(handler).setdefault("marks", []).append((pattern, when))
-        return handler
-
-    return mark
 
 
 class Part:
     """A heading and the lines under it, of which both ends are kept."""
 
     def __init__(self, title: tuple[str, ...], until: str, allowance: Allowance) -> None:
-        self.title, self.is_open = title, True
+        self.title, self.is_open, self.is_indented = title, True, until == INDENTED
         self._until = re.compile(f"\n(?:{until})", re.MULTILINE) if until else None
         self._allowance, self._end = allowance, _END if allowance.characters > 0 else _SHORT_END
         self._head = self._tail = ""
@@ -163,7 +161,7 @@ class Runner:
             for case in cases:
                 case.runner, case.output = self.name, _both_ends(case.output)
             log.cases += cases
-            is_whole = self.has_ended and not self.was_stopped and log.unread is None
+            is_whole = self.has_ended and not self.was_stopped
             adds_up = is_whole and self.accounts_for([c for c in cases if c.outcome == "failed"])
             if self.has_ended or self.failed:
                 counts = self.passed, self.failed, self.skipped
@@ -174,35 +172,11 @@ class Runner:
         Runner.__init__(self, log)
 
 
-_Mark = tuple[re.Pattern[str], list[tuple[type[Runner], Callable[..., None]]]]
-
-
-@cache
-def _search_for(kinds: tuple[type[Runner], ...], when: When) -> tuple[re.Pattern[str], list[_Mark]]:
-    """One expression for all the marks, whose only group to match is that of the mark."""
-    marks: dict[str, _Mark] = {}
-    for kind in kinds:
-        for handler in vars(kind).values():
-            for pattern, wanted in getattr(handler, "marks", ()):
-                if wanted in (when, "always"):
-                    whole = re.compile(f"(?:{pattern}) *$", re.MULTILINE)
-                    marks.setdefault(pattern, (whole, []))[1].append((kind, handler))
-    # `re` passes over a branch fastest if it starts with a plain character.
-    flush = [pattern for pattern in marks if not pattern.startswith(" *")]
-    indented = [pattern for pattern in marks if pattern.startswith(" *")]
-    branches = [
-        "|".join(f"{_GROUP.sub('(?:', pattern.removeprefix(' *'))} *+$()" for pattern in patterns)
-        for patterns in (flush, indented)
-    ]
-    search = f"\n(?=.)(?:{branches[0] or '(?!)'}| *+(?:{branches[1] or '(?!)'}))"
-    return re.compile(search, re.MULTILINE), [marks[pattern] for pattern in (*flush, *indented)]
-
-
 class Scanner:
-    """Gives each mark in a stream of lines to its runner, and the rest to the open parts."""
+    """Reads one stream of lines, each of which has its newline before it."""
 
-    def __init__(self, runners: tuple[type[Runner], ...], allowance: Allowance) -> None:
-        self.allowance = allowance
+    def __init__(self, kinds: tuple[type[Runner], ...], outer: Scanner | None = None) -> None:
+        self.allowance: Allowance = outer.allowance if outer else Allowance()
         self.cases: list[Case] = []
         self.summaries: list[Summary] = []
         self.unfinished: list[str] = []
@@ -210,7 +184,10 @@ class Scanner:
         self.recording: list[Part] = []
         #: The last lines, once the allowance is used up.
         self.unread: str | None = None
-        self._kinds, self._runners = runners, {kind: kind(self) for kind in runners}
+        self._kinds = kinds
+        self._runners: dict[type, Runner] = {kind: kind(self) for kind in kinds}
+        #: The tasks whose lines are interleaved here, by their prefix.
+        self._tasks: dict[str, Scanner] | None = None if outer else {}
         self._earlier = self._text = ""
         self._at = 0
 
@@ -220,18 +197,29 @@ class Scanner:
         if text:
             self.unread = ((self.unread or "") + text[-_LOOK_BACK:])[-_LOOK_BACK:]
 
-    def before(self) -> str:
-        """The lines that lead up to the current mark."""
+    def _before(self) -> str:
         own = self._text[max(self._at - _LOOK_BACK, 0) : self._at]
         return self._earlier[max(len(self._earlier) + len(own) - _LOOK_BACK, 0) :] + own
+
+    def before(self) -> str:
+        """The lines that lead up to the current mark."""
+        self.allowance.marks -= _COST_OF_LOOKING_BACK
+        return self._before()
 
     def finish(self) -> None:
         if self.unread is not None:
             self.recording, self._earlier = [], ""
-            self.allowance = Allowance(characters=0)
+            self.allowance = Allowance(parts=1000, characters=0)
             self._scan(self.unread)
         for runner in self._runners.values():
             runner.close()
+        if self.unread is not None:
+            self.summaries = [replace(summary, adds_up=False) for summary in self.summaries]
+        for _, task in sorted((self._tasks or {}).items()):
+            task.finish()
+            self.cases += task.cases
+            self.summaries += task.summaries
+            self.unfinished += task.unfinished
 
     def _scan(self, text: str) -> str:
         """Returns what the allowance did not reach to."""
@@ -239,44 +227,63 @@ class Scanner:
         self._earlier, behind = self._earlier[:-_BEHIND], self._earlier[-_BEHIND:]
         self._text = text = behind + text
         done = len(behind)
+        ahead: dict[int, re.Match[str] | None] = {}
         while self.allowance.parts > 0 and self.allowance.marks > 0:
-            kinds = (type(self.holder),) if self.holder else self._kinds
-            search, marks = _search_for(kinds, "held" if self.holder else "free")
-            found = search.search(text, done)
+            found, mark = self._next_mark(done, ahead)
             self._at = found.start() if found else len(text)
             self._pass_over(text[done : self._at])
-            if not found:
-                self._earlier, self._text = self.before(), ""
+            if not (found and mark):
+                self._earlier, self._text = self._before(), ""
                 return ""
-            pattern, handlers = marks[(found.lastindex or 1) - 1]
-            line = pattern.match(text, self._at + 1, found.end())
             self.allowance.marks -= 1
-            for kind, handler in handlers if line else ():
-                groups = line.groups("") if line else ()
-                handler(self._runners[kind], *(group.rstrip(" ") for group in groups))
+            line = mark.line.match(text, self._at + 1, found.end())
+            if line and not self._is_nested(found[0]):
+                groups = [group.rstrip(" ") for group in line.groups("")]
+                for kind, handler in mark.handlers:
+                    handler(self._runners[kind], *groups)
             self._pass_over(found[0])
             done = found.end()
+        self._text = ""
         return text[done:]
 
+    def _next_mark(
+        self, start: int, ahead: dict[int, re.Match[str] | None]
+    ) -> tuple[re.Match[str] | None, Mark | None]:
+        """`ahead` keeps each search's next match, so that none goes over any text twice."""
+        first = mark = None
+        kinds = (type(self.holder),) if self.holder else self._kinds
+        for search in searches(kinds, "held" if self.holder else "free"):
+            found = ahead.get(key := id(search))
+            if key not in ahead or (found and found.start() < start):
+                at = self._text.find(search.cue, start)
+                at = max(self._text.rfind("\n", start, at), start) if at >= 0 else len(self._text)
+                found = ahead[key] = search.lines.search(self._text, at)
+            if found and (not first or found.start() < first.start()):
+                first, mark = found, search.marks[(found.lastindex or 1) - 1]
+        return first, mark
+
+    def _is_nested(self, line: str) -> bool:
+        """Whether the line is another task's, or is within a failure that its runner indents."""
+        if self._tasks is not None and not self.holder and _PREFIX.match(line):
+            return True
+        is_within = any(part.is_open and part.is_indented for part in self.recording)
+        return is_within and line.startswith("\n    ")
+
     def _pass_over(self, text: str) -> None:
-        if self.holder:
-            self.holder.pass_over(text)
         for part in self.recording:
             if part.is_open and text:
                 part.follow(text)
-
-
-def clip_lines(text: str) -> str:
-    """Cut very long lines short, which bounds the work that any one line can cause."""
-    kept, start, at = [], 0, 0
-    while at + _LONGEST_LINE < len(text):
-        end = text.rfind("\n", at, at + _LONGEST_LINE + 1)
-        if end < 0:
-            kept.append(text[start : at + _LONGEST_LINE])
-            end = text.find("\n", at)
-            start = end = len(text) if end < 0 else end
-        at = end + 1
-    return "".join([*kept, text[start:]])
+        if self.holder:
+            self.holder.pass_over(text)
+        elif self._tasks is not None and any(cue in text for cue in _PREFIXES):
+            lines = defaultdict(list)
+            for prefix, line in _PREFIX.findall(text):
+                if prefix not in self._tasks:
+                    prefix = prefix if len(self._tasks) < _STREAMS else ""
+                    self._tasks[prefix] = self._tasks.get(prefix) or Scanner(self._kinds, self)
+                lines[prefix].append(line)
+            for prefix, own in lines.items():
+                self._tasks[prefix].feed("\n" + "\n".join(own))
 
 
 def total(text: str, words: str) -> int:

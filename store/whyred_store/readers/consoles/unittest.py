@@ -5,12 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from whyred_store.readers.consoles.scanning import Runner, on
+from whyred_store.readers.consoles.marks import on
+from whyred_store.readers.consoles.scanning import Runner
 from whyred_store.readers.report import hook_phase
 from whyred_store.records import Case, Failure, split
 
 _TITLE = re.compile(r"(\S++) \(([\w.]++)\)(?: .*)?")
 _DOTTED = re.compile(r"([\w.]+)\.(\w++(?:\(.*)?)")
+_AFTER_WORD = r"(?: \[[\d.]+s\])?: (.+)"
 _DASHES = "-" * 70
 
 
@@ -18,7 +20,9 @@ class Unittest(Runner):
     name = "unittest"
     ran = -1
 
-    @on(r"(?<=={70}\n)(FAIL|ERROR|UNEXPECTED SUCCESS)(?: \[[\d.]+s\])?: (.+)")
+    @on(rf"(FAIL)(?<=={{70}}\nFAIL){_AFTER_WORD}")
+    @on(rf"(ERROR)(?<=={{70}}\nERROR){_AFTER_WORD}")
+    @on(rf"(UNEXPECTED SUCCESS){_AFTER_WORD}")
     def heading(self, word: str, title: str) -> None:
         self.begin()
         self.hold()

@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from whyred_store.readers.consoles.jest import as_in_report
-from whyred_store.readers.consoles.scanning import Runner, on, total
+from whyred_store.readers.consoles.jest import as_in_report, without_listing
+from whyred_store.readers.consoles.marks import on
+from whyred_store.readers.consoles.scanning import Runner, total
 from whyred_store.readers.report import failure_from_parts, stand_in
 from whyred_store.records import Case, Phase
 
@@ -67,7 +68,7 @@ class Vitest(Runner):
             is_test, owner = section == "Failed Tests", as_in_report(file)
             phase: Phase = "" if is_test else "setup" if titles else "load"
             message = re.split(r"\n\n- Expected|\n\n?Expected: ", body.partition(_FRAME)[0])[0]
-            frames = body[body.find(_FRAME) :] if _FRAME in body else ""
+            frames = without_listing(body[body.find(_FRAME) :]) if _FRAME in body else ""
             failure = failure_from_parts(message, message.rstrip() + frames, phase=phase)
             case = stand_in(owner, failure, file=file)
             case.name = titles.replace(" > ", " ") if is_test else owner
