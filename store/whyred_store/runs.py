@@ -122,8 +122,13 @@ def _respelled(rows: list[BatchRow]) -> list[BatchRow]:
 
 def _tries(rows: list[BatchRow]) -> list[list[BatchRow]]:
     """Where a service retries single jobs, the last attempt has the last try of each."""
+
+    def job(row: BatchRow) -> object:
+        # One try may leave a log and the next a report, under another variant.
+        return row.origin.shards, row.origin.job or ("", row.variant)
+
     by_age = defaultdict(list)
-    for same in split(rows, lambda row: (row.origin.job, row.origin.shards, row.variant)):
+    for same in split(rows, job):
         is_named = same[0].origin.job or same[0].origin.shards
         newest_first = sorted({row.origin.retry or 0 for row in same}, reverse=True)
         for row in same:
@@ -150,7 +155,8 @@ def _join(rows: list[BatchRow], attempt: int, earlier: Sequence[BatchRow]) -> Ru
     rows.sort(key=lambda row: (row.started_at, row.batch))
     first = rows[0]
     closed = tuple(unread(file) for row in rows for file in row.late_files)
-    gaps = [gap for row in rows for gap in row.gaps if not gap.startswith(closed)]
+    filled = {gap for row in rows for gap in row.late_files}  # a pull names the gap itself
+    gaps = [g for row in rows for g in row.gaps if g not in filled and not g.startswith(closed)]
     gaps += _shard_gaps(rows, earlier)
     if not gaps and not any(row.failed or row.passed for row in rows):
         is_skipped = any(row.skipped for row in rows)
