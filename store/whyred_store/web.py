@@ -83,12 +83,13 @@ def _proxy_variables(scheme: str = "") -> str:
     return " or ".join(sorted(names)) or "the system's proxy setting"
 
 
-def address(text: str, source: str) -> httpx.URL:
+def address(text: str, source: str, *, gets_token: bool = True) -> httpx.URL:
     """An address that is fit to receive a token. `source` names where the user set it."""
     with suppress(httpx.InvalidURL, UnicodeError):
         url = httpx.URL(text.strip())
-        is_private = url.scheme == "https" or (url.scheme == "http" and url.host in _LOOPBACK)
-        if is_private and url.host and not url.userinfo:
+        may_be_plain = url.host in _LOOPBACK or not gets_token
+        is_fit = url.scheme == "https" or (url.scheme == "http" and may_be_plain)
+        if is_fit and url.host and not url.userinfo:
             return url
     raise WhyredError(f"{source} should be an https:// address, with no user name or password.")
 
@@ -154,6 +155,7 @@ def spoken(seconds: float) -> str:
 
 class _Complaint(msgspec.Struct):
     message: str = ""
+    error_description: str = ""
 
 
 @dataclass(kw_only=True)
@@ -182,16 +184,22 @@ class Api:
         shape = msgspec.defstruct("Page", [(key, GenericAlias(list, row))])
         return [each for page in self.pages(path, shape, query) for each in getattr(page, key)]
 
+    def decode(self, body: bytes, shape: type[T]) -> T:
+        try:
+            return msgspec.json.decode(body, type=shape)
+        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+            raise UnavailableError(
+                f"{self.base.netloc.decode()} did not answer as {self.name}'s API does "
+                f"({error}). {self.if_foreign}"
+            ) from error
+
+    def one(self, path: str, shape: type[T]) -> T:
+        return self.decode(self._fetch(httpx.URL(f"{self.base}{path}"), httpx.Response.read), shape)
+
     def pages(self, path: str, shape: type[T], query: Mapping[str, str] = {}) -> Iterator[T]:
         def take(response: httpx.Response) -> tuple[T, str]:
-            try:
-                page = msgspec.json.decode(response.read(), type=shape)
-            except (msgspec.DecodeError, UnicodeError) as error:
-                raise UnavailableError(
-                    f"{response.url.netloc.decode()} did not answer as {self.name}'s API does "
-                    f"({error}). {self.if_foreign}"
-                ) from error
-            return page, response.links.get("next", {}).get("url", "")
+            link = response.links.get("next", {}).get("url", "")
+            return self.decode(response.read(), shape), link
 
         url = httpx.URL(f"{self.base}{path}", params={"per_page": "100", **query})
         asked = set()
@@ -244,8 +252,10 @@ class Api:
         raise AssertionError
 
     def _follow(self, url: httpx.URL) -> httpx.Response:
+        client = self._signed
         for _ in range(_MOST_REDIRECTS):
-            client = self._signed if self._is_api(url) else self._anonymous
+            # Once another host has had its say, it could send the token to any path of the API.
+            client = client if self._is_api(url) else self._anonymous
             with reaching(url):
                 response = client.send(client.build_request("GET", url), stream=True)
             self._has_answered = True
@@ -295,6 +305,7 @@ class Api:
 
 def _complaint(response: httpx.Response) -> str:
     with suppress(msgspec.DecodeError, UnicodeError):
-        if message := msgspec.json.decode(response.content, type=_Complaint).message:
+        said = msgspec.json.decode(response.content, type=_Complaint)
+        if message := said.message or said.error_description:
             return f" ({message[:300].rstrip('.')})"
     return ""
