@@ -1,20 +1,15 @@
 """A stand-in for GitHub's Actions API and its download host, answering as the REST docs say."""
 
-import io
-import os
 import re
-import zipfile
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from itertools import count
 from urllib.parse import urlencode
 
 import pytest
-from click.testing import CliRunner
 
 from loopback import Reply, serve
-from whyred.cli import main
-from whyred_store.history import History
+from pull.support import hooked, junit, store, stored, whyred, zipped  # noqa: F401
 
 TOKEN = "stand-in-token"
 PROJECT = "acme/shop"
@@ -22,6 +17,7 @@ WORKFLOWS = [
     {"id": 1, "name": "Nightly", "path": ".github/workflows/nightly.yml"},
     {"id": 2, "name": "Docs", "path": ".github/workflows/docs.yml"},
 ]
+IMAGE = "ubuntu-24.04:20260301.1.0"
 LOG = """\ufeff{at} Current runner version: '2.330.0'
 {at} ##[group]Runner Image Provisioner
 {at} Version: 20260101.1
@@ -35,6 +31,16 @@ LOG = """\ufeff{at} Current runner version: '2.330.0'
 
 def stamp(time):
     return f"{time:%Y-%m-%dT%H:%M:%SZ}"
+
+
+def _step(at, command, output, conclusion):
+    ending = {
+        "failure": ["##[error]Process completed with exit code 1."],
+        "cancelled": ["##[error]The operation was canceled."],
+    }
+    lines = [f"##[group]Run {command}", "##[endgroup]", *output.splitlines()]
+    lines += [*ending.get(conclusion, []), "Post job cleanup.", "Cleaning up orphan processes"]
+    return "".join(f"{at} {line}\n" for line in lines)
 
 
 class Run:
@@ -61,8 +67,11 @@ class Run:
             **fields,
         }
 
-    def job(self, name="test", uploads=None, *, image="ubuntu-24.04:20260301.1.0", **fields):
-        """`uploads` maps an artifact's name to its files, or to its raw bytes."""
+    def job(self, name="test", uploads=None, *, image=IMAGE, says=None, **fields):
+        """`uploads` maps an artifact's name to its files, or to its raw bytes.
+
+        `says` is a command and its output. Without it the log has only its first lines.
+        """
         end = self.start + timedelta(minutes=10)
         step = {"name": "Run actions/upload-artifact@v4", "started_at": stamp(end)}
         label, _, version = image.partition(":")
@@ -79,10 +88,13 @@ class Run:
         }
         self.jobs.append(job)
         log = LOG.format(at=stamp(self.start), image=label, version=version)
+        log += _step(stamp(self.start), *says, job["conclusion"]) if says else ""
         self.hub.files[job["id"]] = log.encode()
         for artifact, content in (uploads or {}).items():
             number = next(self.hub.ids)
-            body = self.hub.files[number] = content if isinstance(content, bytes) else _zip(content)
+            body = self.hub.files[number] = (
+                content if isinstance(content, bytes) else zipped(content)
+            )
             made = {"expired": False, "created_at": stamp(end), "size_in_bytes": len(body)}
             self.artifacts.append({"id": number, "name": artifact, **made})
         return self
@@ -106,13 +118,14 @@ class Hub:
         self.runs[run.id] = run
         return run
 
-    @staticmethod
-    def junit(*, fails=False):
-        failure = '<failure type="AssertionError" message="assert 1 == 2"/>' if fails else ""
-        return {
-            "junit.xml": '<testsuite name="shop"><testcase classname="cart" name="test_add"/>'
-            f'<testcase classname="cart" name="test_total">{failure}</testcase></testsuite>'
-        }
+    junit = staticmethod(junit)
+
+    @property
+    def logs(self):
+        """The names of the jobs whose logs were asked for."""
+        names = {job["id"]: job["name"] for run in self.runs.values() for job in run.jobs}
+        found = (re.search(r"jobs/(\d+)/logs", each.path) for each in self.api.requests)
+        return [names[int(each[1])] for each in found if each]
 
     @property
     def downloads(self):
@@ -121,14 +134,9 @@ class Hub:
 
     @contextmanager
     def serving(self):
-        with serve(self._hooked(self._answer)) as self.api:  # noqa: SIM117
-            with serve(self._hooked(self._file)) as self.blobs:
+        with serve(hooked(self.hooks, self._answer)) as self.api:  # noqa: SIM117
+            with serve(hooked(self.hooks, self._file)) as self.blobs:
                 yield self
-
-    def _hooked(self, answer):
-        return lambda request: next(
-            filter(None, (respond(request) for respond in (*self.hooks, answer)))
-        )
 
     def _file(self, request):
         return Reply(self.files[int(request.path.rpartition("/")[2])])
@@ -179,52 +187,15 @@ class Hub:
         return Reply(body, headers=headers)
 
 
-def _zip(files):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
-
-
 @pytest.fixture
-def store(tmp_path):
-    return tmp_path / "store"
-
-
-@pytest.fixture
-def hub(monkeypatch, tmp_path, store):
+def hub(monkeypatch, whyred):  # noqa: F811
     with Hub().serving() as hub:
-        for name in list(os.environ):
-            if name.startswith(("GH_", "GITHUB_", "GITLAB_")) or name.lower().endswith("_proxy"):
-                monkeypatch.delenv(name)
         monkeypatch.setenv("GITHUB_API_URL", hub.api.url)
         monkeypatch.setenv("GITHUB_REPOSITORY", PROJECT)
         monkeypatch.setenv("GH_TOKEN", TOKEN)
-        monkeypatch.setenv("WHYRED_STORE", str(store))
-        monkeypatch.chdir(tmp_path)
         yield hub
 
 
 @pytest.fixture
-def whyred(hub):
-    def run(*arguments, status=0):
-        result = CliRunner().invoke(main, arguments, catch_exceptions=False)
-        assert result.exit_code == status, result.output
-        return result
-
-    return run
-
-
-@pytest.fixture
-def pull(whyred):
+def pull(hub, whyred):  # noqa: F811
     return lambda *arguments, **options: whyred("pull", "github", *arguments, **options)
-
-
-@pytest.fixture
-def stored(store):
-    def runs():
-        with closing(History(store)) as history:
-            return history.runs
-
-    return runs

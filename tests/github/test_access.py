@@ -12,6 +12,11 @@ PUBLIC = "https://api.github.com"
 OWN = "https://git.example/api/v3"
 
 
+def chosen(access):
+    api = str(access.base).removesuffix("/repos/acme/shop/actions/")
+    return api, access.headers["Authorization"].removeprefix("Bearer ")
+
+
 @pytest.fixture
 def environ(tmp_path):
     """With a `gh` that, like the real one, prefers a variable to its login, for any host."""
@@ -35,7 +40,7 @@ def environ(tmp_path):
 )
 def test_spellings_of_origin(environ, origin):
     access = find_access(None, origin, environ)
-    assert (access.project, access.api, access.token) == ("acme/shop", PUBLIC, "general")
+    assert chosen(access) == (PUBLIC, "general")
 
 
 @pytest.mark.parametrize(
@@ -55,7 +60,7 @@ def test_spellings_of_origin(environ, origin):
 )
 def test_hosts_and_tokens(environ, project, variables, api, token):
     access = find_access(project, "git@git.example:acme/shop.git", environ | variables)
-    assert (access.project, access.api, access.token) == ("acme/shop", api, token)
+    assert chosen(access) == (api, token)
 
 
 @pytest.mark.parametrize(

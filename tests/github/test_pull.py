@@ -43,7 +43,8 @@ def test_an_unknown_workflow_lists_the_known(pull):
 
 def test_nothing_is_fetched_twice(hub, pull, stored):
     hub.run().job("test", {"junit": hub.junit(), "dist": {"shop.whl": "x"}})
-    hub.run(workflow_id=2).job("build", {"site": {"index.html": "x", "odd.json": "{"}})
+    docs = hub.run(workflow_id=2).job("build", {"site": {"index.html": "x", "odd.json": "{"}})
+    del hub.files[docs.jobs[0]["id"]]
     assert "No reports in" in pull().stderr
     hub.api.requests.clear()
     assert "1 imported before, 1 with no report" in pull().stdout
@@ -181,16 +182,18 @@ def test_a_dead_leg_is_a_gap_and_the_other_keeps_its_variant(hub, pull, stored, 
     for leg in ("linux", "windows"):
         green.job(f"test ({leg})", {f"junit-{leg}": hub.junit()})
     red.job("test (linux)", {"junit-linux": hub.junit(fails=True)}, conclusion="failure")
-    red.job("test (windows)", conclusion="timed_out").job("lint", conclusion="failure")
+    red.job("test (windows)", conclusion="timed_out")
+    del hub.files[red.jobs[1]["id"]]
     pull()
     assert failed_variants(store) == [[], ["linux"]]
-    assert stored()[1].gaps == ("The job test (windows) timed out and left no report.",)
+    [gap] = stored()[1].gaps
+    assert gap.startswith("The job test (windows) timed out")
 
 
 @pytest.mark.parametrize(
     ("files", "gap"),
     [
-        (None, "The workflow failed and left no report."),
+        (None, "The job test failed and left no report."),
         ({"junit.xml": ""}, "junit.zip/junit.xml was not read"),
         (b"PK\x03\x04 cut short", "junit.zip was not read"),
         ({"junit.xml": '<testsuite><testcase name="a"/></testsuite>'}, "The job test failed, but"),
@@ -199,9 +202,9 @@ def test_a_dead_leg_is_a_gap_and_the_other_keeps_its_variant(hub, pull, stored, 
 def test_a_red_run_is_never_stored_as_green_or_left_out(hub, pull, stored, files, gap):
     hub.run(2).job("test", {"junit": hub.junit()})
     hub.run(1, conclusion="failure").job("test", files and {"junit": files}, conclusion="failure")
-    pull()
+    pull("--no-logs")
     assert [run.status == "GREEN" for run in stored()] == [True, False]
-    assert stored()[1].gaps[0].startswith(gap)
+    assert any(each.startswith(gap) for each in stored()[1].gaps)
 
 
 def test_expired_artifacts_are_named_and_leave_a_gap(hub, pull, stored):
@@ -212,14 +215,14 @@ def test_expired_artifacts_are_named_and_leave_a_gap(hub, pull, stored):
     del hub.files[run.artifacts[2]["id"]]  # it expires after the listing
     assert "2 artifacts had expired" in pull().stderr
     assert run.artifacts[1]["id"] not in hub.downloads
-    assert stored()[0].gaps[0] == "The artifact junit-macos has expired."
+    assert "The artifact junit-macos has expired." in stored()[0].gaps
 
 
 @pytest.mark.parametrize("listed_size", [2_000_000, 10])
 def test_a_huge_artifact_waits_for_a_higher_limit(hub, pull, stored, listed_size):
     run = hub.run().job("test", {"all": {**hub.junit(), "video.webm": "x" * 2_000_000}})
     run.artifacts[0]["size_in_bytes"] = listed_size
-    assert "larger than 1 MB: all" in pull("--max-size", "1").stderr
+    assert "larger than 1 MB: all" in pull("--max-size", "1", "--no-logs").stderr
     assert not stored()
     assert len(hub.downloads) == (listed_size == 10)
     pull()
@@ -238,9 +241,9 @@ def test_a_run_stored_as_empty_still_gains_reports_found_later(hub, pull, stored
     hub.run(2).job("test", {"junit": hub.junit()})
     hub.run(1, conclusion="failure").job("test", {"renamed": hub.junit(fails=True)})
     pull("--artifact", "junit")
-    assert [run.failed for run in stored()] == [0, 0]
+    assert [run.status for run in stored()] == ["GREEN", "INCOMPLETE"]
     pull()
-    assert [run.failed for run in stored()] == [0, 1]
+    assert [(run.failed, run.gaps) for run in stored()] == [(0, ()), (1, ())]
 
 
 @pytest.mark.parametrize("name", ["junit.xml", "../../a b:\x1b[31m", "é" * 255, "..."])
@@ -297,4 +300,7 @@ def test_the_stored_note_keeps_its_shape(hub, pull, store):
         ("artifacts", [run.artifacts[0]["id"]]),
         ("legs", {"junit": ""}),
         ("is_settled", True),
+        ("logs", []),
+        ("are_logs_settled", True),
+        ("revision", ""),
     ]

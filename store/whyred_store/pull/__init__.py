@@ -1,1 +1,1 @@
-"""Past runs from a CI service. `loop` stores what is new, and knows no service by name."""
+"""Past runs from a CI service. Only the packages in here know a service by name."""

@@ -11,9 +11,9 @@ from datetime import datetime
 from fnmatch import fnmatchcase
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Literal, NamedTuple, Protocol
+from typing import Annotated, Literal, NamedTuple, Protocol
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from whyred_store import events
 from whyred_store.errors import WhyredError
@@ -21,10 +21,12 @@ from whyred_store.history import History
 from whyred_store.log.packing import Packer
 from whyred_store.log.writer import writing
 from whyred_store.records import Batch
+from whyred_store.runs import Run
 from whyred_store.web import GoneError, UnavailableError
 
 #: What a service calls a run, a workflow or an artifact.
 Id = int | str
+Time = Annotated[datetime, Meta(tz=True)]
 #: Why an artifact gave no results.
 Skip = Literal["not chosen", "expired", "too large", "no reports"]
 
@@ -42,7 +44,9 @@ class Wanted:
     suite: str = ""
     #: Globs for the artifacts to download.
     artifacts: Sequence[str] = ()
+    #: Of one artifact or log.
     most_bytes: int = 200_000_000
+    logs: bool = True
     #: The run that whyred is a job of. It cannot finish first, so it is taken as it stands.
     own_run: str = ""
 
@@ -58,11 +62,13 @@ class ListedRun(NamedTuple):
     workflow: Id = ""
     #: Its latest.
     attempt: int = 1
+    #: Where single jobs are retried with no new attempt, something that changes when one is.
+    revision: str = ""
 
 
 @dataclass
 class Fetched:
-    """What one run gave. The last four fields are kept in its `PullNote`."""
+    """What one run gave. The fields from `suite` on are kept in its `PullNote`."""
 
     batches: list[Batch] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -71,6 +77,8 @@ class Fetched:
     artifacts: list[Id] = field(default_factory=list)
     legs: dict[str, str] = field(default_factory=dict)
     is_settled: bool = True
+    logs: list[Id] = field(default_factory=list)
+    are_logs_settled: bool = True
 
 
 class PullNote(Struct, frozen=True):
@@ -85,8 +93,13 @@ class PullNote(Struct, frozen=True):
     artifacts: list[Id]
     #: The names of those that did, each with its matrix leg.
     legs: dict[str, str]
-    #: Nothing is left to fetch, unless the run is attempted again.
+    #: No artifact is left to fetch, unless the run is attempted again.
     is_settled: bool
+    #: The jobs whose logs were dealt with.
+    logs: list[Id] = []
+    #: No log is left to fetch. None if the pull did not look at logs.
+    are_logs_settled: bool | None = None
+    revision: str = ""
 
 
 class PullLedger:
@@ -95,25 +108,59 @@ class PullLedger:
     def __init__(self, store: Path, kind: str) -> None:
         self.kinds = {PullNote: kind}
         self.artifacts: set[Id] = set()
-        #: Runs, each with the attempt at which nothing was left to fetch.
-        self.settled: set[tuple[Id, int]] = set()
+        self.logs: set[Id] = set()
+        #: By run, the names of its artifacts that held reports.
+        self.reports: dict[Id, set[str]] = defaultdict(set)
         #: By suite, the names of the artifacts that have held reports, each with its matrix leg.
         self.legs: dict[str, dict[str, str]] = defaultdict(dict)
         self._pulled: set[tuple[Id, int]] = set()
+        self._latest: dict[tuple[Id, int, str], PullNote] = {}
+        #: By id and stated attempt. Retried jobs make several runs of one.
+        self._held: dict[tuple[str, int], list[Run]] = defaultdict(list)
         with closing(History(store)) as history:
-            self._held = {(run.id, run.attempt) for run in history.runs}
+            for run in history.runs:
+                self._held[run.id, run.batches[0].attempt or 1].append(run)
             for logged in events.read(history.events(), self.kinds, []):
                 self.add(logged.body)
 
     def add(self, note: PullNote) -> None:
         self.artifacts.update(note.artifacts)
+        self.logs.update(note.logs)
+        self.reports[note.run].update(note.legs)
         self._pulled.update((note.run, attempt) for attempt in note.stored)
         self.legs[note.suite].update(note.legs)
-        if note.is_settled:
-            self.settled.add((note.run, note.attempt))
+        self._latest[note.run, note.attempt, note.revision] = note
+
+    def latest(self, run: ListedRun) -> PullNote | None:
+        """The note on the run as it stands now."""
+        return self._latest.get((run.id, run.attempt, run.revision))
+
+    def is_settled(self, run: ListedRun, wanted: Wanted) -> bool:
+        note = self.latest(run)
+        return bool(note and note.is_settled) and not (wanted.logs and self.lacks_logs(run))
+
+    def lacks_logs(self, run: ListedRun) -> bool:
+        note = self.latest(run)
+        if note and note.are_logs_settled is None:
+            held = self._held.get((str(run.id), run.attempt))
+            return not held or any(each.own_gaps for each in held)
+        return not (note and note.are_logs_settled)
 
     def holds(self, run: Id, attempt: int) -> bool:
         return (str(run), attempt) in self._held
+
+    def has_failures(self, run: Id, attempt: int) -> bool:
+        return any(each.failed for each in self._held.get((str(run), attempt), ()))
+
+    def gaps(self, run: Id, attempt: int, retry: int | None) -> list[str]:
+        """Those still open, of the batches with this `Origin.retry`."""
+        return [
+            gap
+            for each in self._held.get((str(run), attempt), ())
+            for row in each.batches
+            for gap in row.gaps
+            if gap in each.own_gaps and (row.origin.retry or 0) == (retry or 0)
+        ]
 
     def holds_from_elsewhere(self, run: Id, attempt: int) -> bool:
         """Such as from an import in the run's own job."""
@@ -135,6 +182,8 @@ class Pulled:
     """What a pull has done so far."""
 
     runs: int = 0
+    #: Those of them that job logs gave, wholly or in part.
+    from_logs: int = 0
     results: int = 0
     already: int = 0
     unfinished: int = 0
@@ -167,7 +216,7 @@ class Pull:
         for run in self._service.find_runs(self._wanted):
             if not run.is_finished and str(run.id) != self._wanted.own_run:
                 self.done.unfinished += 1
-            elif (run.id, run.attempt) in self._ledger.settled:
+            elif self._ledger.is_settled(run, self._wanted):
                 self._count_old(run)
             else:
                 runs.append(run)
@@ -211,11 +260,22 @@ class Pull:
         if not got.batches:
             self._count_old(run)
         stored = sorted({batch.facts.attempt or 1 for batch in got.batches})
-        is_settled = run.is_finished and got.is_settled
-        note = PullNote(run.id, run.attempt, got.suite, stored, got.artifacts, got.legs, is_settled)
+        note = PullNote(
+            run=run.id,
+            attempt=run.attempt,
+            suite=got.suite,
+            stored=stored,
+            artifacts=got.artifacts,
+            legs=got.legs,
+            is_settled=run.is_finished and got.is_settled,
+            logs=got.logs,
+            are_logs_settled=run.is_finished and got.are_logs_settled,
+            revision=run.revision,
+        )
+        before = self._ledger.latest(run)
         self._ledger.add(note)
         self._batches += got.batches
-        if note.stored or note.artifacts or note.is_settled:
+        if stored or note.artifacts or note.logs or _state(note) != _state(before):
             self._notes.append(note)
 
     def _count_old(self, run: ListedRun) -> None:
@@ -234,5 +294,11 @@ class Pull:
                 events.append(writer, notes, self._ledger.kinds)
             self.done.warnings += writer.warnings
             self.done.runs += len({(row.run_id, row.attempt) for row in added})
+            logged = {(row.run_id, row.attempt) for row in added if row.origin.ending}
+            self.done.from_logs += len(logged)
             self.done.results += sum(row.failed + row.passed + row.skipped for row in added)
         self._saved_at = time.monotonic()
+
+
+def _state(note: PullNote | None) -> tuple[bool, bool | None]:
+    return (note.is_settled, note.are_logs_settled) if note else (False, False)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from whyred_store.errors import WhyredError
 from whyred_store.pull.github.actions import Workflow, WorkflowRun, list_runs, list_workflows
-from whyred_store.pull.github.fetching import RunFetch
+from whyred_store.pull.github.fetching import WorkflowFetch
 from whyred_store.pull.loop import Fetched, Id, ListedRun, PullLedger, Wanted
 from whyred_store.web import Api
 
@@ -35,7 +35,7 @@ class GitHub:
     def fetch(self, run: ListedRun, wanted: Wanted, ledger: PullLedger, folder: Path) -> Fetched:
         whole = self._runs[run.id]
         suite = wanted.suite or self._names.get(run.workflow) or whole.name or ""
-        return RunFetch(self._api, whole, suite, ledger, folder).make(wanted)
+        return WorkflowFetch(self._api, whole, suite, wanted, ledger, folder).make()
 
 
 def _choose(workflows: Sequence[Workflow], names: Sequence[str]) -> list[Workflow]:

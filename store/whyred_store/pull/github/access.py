@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 import subprocess
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 
 import httpx
 
 from whyred_store import web
 from whyred_store.errors import WhyredError
+from whyred_store.pull.access import Access, first_set
 
 _PUBLIC = "github.com"
 _TOKENS = ("GH_TOKEN", "GITHUB_TOKEN")
@@ -21,31 +21,6 @@ _PROJECT = re.compile(
     r"(?P<owner>\w[\w-]*+)/(?P<name>(?!\.+/?$)[\w.-]++)/?",
     re.ASCII | re.IGNORECASE,
 )
-
-
-@dataclass(frozen=True)
-class Access:
-    #: OWNER/NAME.
-    project: str
-    api: httpx.URL
-    token: str = field(repr=False)
-    #: Where the token came from, to name when it is refused.
-    token_source: str
-
-    def connect(self, patience: web.Patience) -> web.Api:
-        return web.Api(
-            name="GitHub",
-            base=httpx.URL(f"{str(self.api).rstrip('/')}/repos/{self.project}/actions/"),
-            headers={
-                "Authorization": f"Bearer {self.token}",
-                "Accept": "application/vnd.github+json",
-                "X-GitHub-Api-Version": "2022-11-28",
-            },
-            patience=patience,
-            if_denied=f"Check that the token from {self.token_source} is current "
-            f"and may read the Actions of {self.project}.",
-            if_foreign="Check the host, GITHUB_API_URL and any proxy.",
-        )
 
 
 def find_access(project: str | None, origin: str, environ: Mapping[str, str]) -> Access:
@@ -69,7 +44,19 @@ def find_access(project: str | None, origin: str, environ: Mapping[str, str]) ->
         api, is_trusted = _api_of(host), bool(stated) or host in (_PUBLIC, own_host)
     token, source = _token(host, environ, is_trusted=is_trusted)
     if token:
-        return Access(name, api, token, source)
+        return Access(
+            service="GitHub",
+            project=name,
+            base=httpx.URL(f"{str(api).rstrip('/')}/repos/{name}/actions/"),
+            headers={
+                "Authorization": f"Bearer {token}",
+                "Accept": "application/vnd.github+json",
+                "X-GitHub-Api-Version": "2022-11-28",
+            },
+            if_denied=f"Check that the token from {source} is current "
+            f"and may read the Actions of {name}.",
+            if_foreign="Check the host, GITHUB_API_URL and any proxy.",
+        )
     if is_trusted:
         raise WhyredError(
             f"No token for {host}. Set GH_TOKEN to one that may read the project's Actions, "
@@ -113,10 +100,8 @@ def _site(api: httpx.URL) -> str:
 
 def _token(host: str, environ: Mapping[str, str], *, is_trusted: bool) -> tuple[str, str]:
     names = _TOKENS if _is_cloud(host) else (*_ENTERPRISE_TOKENS, *_TOKENS)
-    for name in names if is_trusted else ():
-        if token := environ.get(name, "").strip():
-            return token, name
-    return _login(host, environ), "`gh auth token`"
+    token, name = first_set(environ, *names)
+    return (token, name) if token and is_trusted else (_login(host, environ), "`gh auth token`")
 
 
 def _login(host: str, environ: Mapping[str, str]) -> str:

@@ -5,15 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
 from itertools import chain
-from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 from whyred_store.ingest.github_facts import fork_prefix
-from whyred_store.pull.loop import ListedRun
+from whyred_store.pull.loop import ListedRun, Time
 from whyred_store.web import Api
-
-Time = Annotated[datetime, Meta(tz=True)]
 
 #: A filtered listing ends after this many runs, whatever its pages.
 LISTING_CAP = 1000
@@ -86,7 +83,7 @@ class Work(Struct, frozen=True):
     completed_at: Time | None = None
 
 
-class Job(Work, frozen=True, kw_only=True):
+class WorkflowJob(Work, frozen=True, kw_only=True):
     id: int
     run_attempt: int = 1
     conclusion: str | None = None
@@ -124,14 +121,12 @@ def list_artifacts(api: Api, run: WorkflowRun) -> list[Artifact]:
     return list({each.id: each for each in artifacts}.values())
 
 
-def list_jobs(api: Api, run: WorkflowRun) -> list[Job]:
-    return api.rows(f"runs/{run.id}/jobs", "jobs", Job, {"filter": "all"})
+def list_jobs(api: Api, run: WorkflowRun) -> list[WorkflowJob]:
+    return api.rows(f"runs/{run.id}/jobs", "jobs", WorkflowJob, {"filter": "all"})
 
 
 def attempt_starts(api: Api, run: WorkflowRun) -> dict[int, datetime]:
     starts = {1: run.created_at, run.run_attempt: run.started_at}
     for attempt in range(2, run.run_attempt):
-        starts[attempt] = next(
-            api.pages(f"runs/{run.id}/attempts/{attempt}", WorkflowRun)
-        ).started_at
+        starts[attempt] = api.one(f"runs/{run.id}/attempts/{attempt}", WorkflowRun).started_at
     return starts

@@ -1,0 +1,1 @@
+from pull.support import store, stored, whyred  # noqa: F401
