@@ -60,6 +60,15 @@ def test_beside_reports_only_unexplained_failures_need_a_log(hub, pull, stored):
     assert "docs" not in hub.logs
 
 
+def test_a_job_that_usually_reports_keeps_its_tests_variant(hub, pull, store):
+    green, red = hub.run(2), hub.run(1, **FAILED)
+    for leg in ("linux", "windows"):
+        green.job(f"test ({leg})", {f"junit-{leg}": hub.junit(classname="tests.test_cart")})
+    red.job("test (windows)", says=FAILS, **FAILED)
+    pull()
+    assert failures(store) == [[], [f"{TOTAL} (windows)"]]
+
+
 def test_a_log_among_the_artifacts_is_no_report(hub, pull, store):
     hub.run(**FAILED).job("test", {"out": {"pytest.log": PASSES[1]}}, says=FAILS, **FAILED)
     pull()

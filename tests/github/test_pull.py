@@ -303,4 +303,5 @@ def test_the_stored_note_keeps_its_shape(hub, pull, store):
         ("logs", []),
         ("are_logs_settled", True),
         ("revision", ""),
+        ("job_legs", {"test": ""}),
     ]

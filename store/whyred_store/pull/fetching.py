@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -96,6 +97,7 @@ class RunFetch(ABC):
         fetched.is_settled = len(expired) == len(skipped)
         fetched.artifacts = [upload.id for upload in (*self._downloaded, *expired)]
         fetched.legs = {upload.name: self._downloads.legs[upload.name] for upload in self._reports}
+        fetched.job_legs = self._new_job_legs
         fetched.are_logs_settled &= self.wanted.logs or not self._ledger.lacks_logs(run)
         return fetched
 
@@ -181,8 +183,12 @@ class RunFetch(ABC):
             return False
         self._warn(reading.warnings)
         failed = logs.failed_tests(reading.batches)
-        for batch in reading.batches if has_reports else ():
-            logs.leave_passes_to_reports(batch)
+        leg = (self._ledger.job_legs[self.suite] | self._new_job_legs).get(job.variant)
+        for batch in reading.batches:
+            if leg is not None:
+                logs.move_tests_to(leg, batch)
+            if has_reports:
+                logs.leave_passes_to_reports(batch)
         # Shards may leave their reports to a job that merges them.
         if not failed or not failed <= self._lasting_failures(job.attempt):
             self._fetched.batches += reading.batches
@@ -228,11 +234,8 @@ class RunFetch(ABC):
             return
         retried = {job.retries for job in self._jobs}
         last = [job for job in self._jobs if job.attempt == attempt and job.id not in retried]
-        if (
-            not self.is_red
-            or self._has_failures(attempt)
-            or not all(job.has_passed for job in last)
-        ):
+        is_explained = self._has_failures(attempt) or not all(job.has_passed for job in last)
+        if is_explained or not self.is_red:
             self._gaps.close(self._facts(attempt), RUN_FAILED)
         elif last or attempt == 1:  # a re-run can be red by the jobs that it did not repeat
             why = ", but none of its jobs did." if last else " and left no report."
@@ -268,6 +271,15 @@ class RunFetch(ABC):
     @cached_property
     def _jobs(self) -> Sequence[Job]:
         return self.list_jobs()
+
+    @cached_property
+    def _new_job_legs(self) -> dict[str, str]:
+        """Only where it is plain which job made a report, and its reports are all of one leg."""
+        legs: dict[str, set[str]] = defaultdict(set)
+        for upload, parts in self._reports.items():
+            if len(jobs := {job.variant for job in self.makers(upload)}) == 1:
+                legs[jobs.pop()] |= {part.stated.variant or part.leg for part in parts}
+        return {job: own.pop() for job, own in legs.items() if len(own) == 1}
 
     @cached_property
     def _with_reports(self) -> list[Upload]:

@@ -34,6 +34,13 @@ def leave_passes_to_reports(batch: Batch) -> None:
     batch.cases = [case for case in batch.cases if case.outcome == "failed"]
 
 
+def move_tests_to(leg: str, batch: Batch) -> None:
+    """Give tests the variant that their job's reports give them, and with it their history."""
+    for case in batch.cases:
+        if case.classname != JOB:
+            case.variant = f"{leg}{case.variant.removeprefix(batch.facts.variant)}".strip()
+
+
 def head_of(file: Path) -> str:
     with file.open("rb") as stream:
         return stream.read(HEAD_BYTES).decode(errors="replace")

@@ -79,6 +79,7 @@ class Fetched:
     is_settled: bool = True
     logs: list[Id] = field(default_factory=list)
     are_logs_settled: bool = True
+    job_legs: dict[str, str] = field(default_factory=dict)
 
 
 class PullNote(Struct, frozen=True):
@@ -100,6 +101,8 @@ class PullNote(Struct, frozen=True):
     #: No log is left to fetch. None if the pull did not look at logs.
     are_logs_settled: bool | None = None
     revision: str = ""
+    #: By a job's variant, the matrix leg of its reports.
+    job_legs: dict[str, str] = {}
 
 
 class PullLedger:
@@ -113,6 +116,7 @@ class PullLedger:
         self.reports: dict[Id, set[str]] = defaultdict(set)
         #: By suite, the names of the artifacts that have held reports, each with its matrix leg.
         self.legs: dict[str, dict[str, str]] = defaultdict(dict)
+        self.job_legs: dict[str, dict[str, str]] = defaultdict(dict)
         self._pulled: set[tuple[Id, int]] = set()
         self._latest: dict[tuple[Id, int, str], PullNote] = {}
         #: By id and stated attempt. Retried jobs make several runs of one.
@@ -129,6 +133,7 @@ class PullLedger:
         self.reports[note.run].update(note.legs)
         self._pulled.update((note.run, attempt) for attempt in note.stored)
         self.legs[note.suite].update(note.legs)
+        self.job_legs[note.suite].update(note.job_legs)
         self._latest[note.run, note.attempt, note.revision] = note
 
     def latest(self, run: ListedRun) -> PullNote | None:
@@ -271,6 +276,7 @@ class Pull:
             logs=got.logs,
             are_logs_settled=run.is_finished and got.are_logs_settled,
             revision=run.revision,
+            job_legs=got.job_legs,
         )
         before = self._ledger.latest(run)
         self._ledger.add(note)
