@@ -72,7 +72,10 @@ def by_exit_code(failure: Judgement, ended: Ended, log: Path) -> Outcome:
     if code is None or _SKIP <= code < 128 or (is_crash and failure.mode != "crash"):
         return Outcome("unusable", f"It ended with exit code {code}.")
     error = failure.diagnosis.message.strip().partition("\n")[0][:80]
-    clues = {"error": error, "name": bare_name(failure.case) * (failure.classname != JOB)}
-    return Outcome(
-        "failed", clues=tuple(clue for clue, text in clues.items() if text and text in output)
-    )
+    name = "" if failure.classname == JOB else bare_name(failure.case)
+    clues = {
+        "error": error and error in output,
+        # A module or a file may have the test's name too.
+        "name": name and re.search(rf"(?<!\w){re.escape(name)}(?![\w/]|\.\w)", output),
+    }
+    return Outcome("failed", clues=tuple(clue for clue in clues if clues[clue]))

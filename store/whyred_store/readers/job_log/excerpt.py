@@ -1,20 +1,19 @@
-"""The few lines of a step's output that say why it failed."""
+"""The few lines of a step's or a test's output that say why it failed."""
 
 from __future__ import annotations
 
 import re
 import zlib
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterator, Sequence
 
-from whyred_store.readers.job_log.signs import AFTERWORD, STRONG, weight
+from whyred_store.readers.job_log.signs import AFTERWORD, PLACE, STRONG, weight
 
 MOST_LINES = 30
-#: Of those, the first error and what follows it may take so many. The rest go to the end.
-_FOR_THE_FIRST = 18
-_BEFORE_AN_ERROR, _AFTER_AN_ERROR = 2, 7
+_LAST_LINES = 6
+_BEFORE_AN_ERROR, _AFTER_AN_ERROR = 2, 6
+#: Errors with no more lines than this between them are one burst.
+_GAP = 25
 _VARYING = re.compile(r"\b[0-9a-f]{7,}\b|\d+")
-_FRAME = re.compile(r"\s+at \S")
-_MOST_FRAMES = 6
 
 
 def line_digest(line: str) -> int:
@@ -24,42 +23,42 @@ def line_digest(line: str) -> int:
 
 def excerpt(text: str, usual: Container[int] = ()) -> list[str]:
     """`usual` are digests of the lines of a green log, which explain nothing."""
-    lines = _telling(text.split("\n"), usual) or [each for each in text.split("\n") if each.strip()]
-    weights = list(map(weight, lines))
-    chosen: set[int] = set()
-    for least, most in ((STRONG, _FOR_THE_FIRST), (0, MOST_LINES)):
-        wanted = _around_errors(weights) if least else reversed(range(len(lines)))
-        for at in wanted:
-            if len(chosen) >= most:
-                break
-            chosen.add(at)
+    lines = _distinct(text)
+    new = [line for line in lines if line_digest(line) not in usual] if usual else lines
+    lines = new if any(not AFTERWORD.match(line) for line in new) else lines
+    chosen = list(dict.fromkeys(_by_worth(lines)))[:MOST_LINES]
     return [lines[at][:500] for at in sorted(chosen)]
 
 
-def cause(lines: Sequence[str]) -> int:
-    """The position of the line that says most: the first error, or else the last line."""
+def cause(lines: Sequence[str]) -> str:
+    """The line that says most: an error, with a place if any has one; or else the last line."""
     weights = list(map(weight, lines))
-    return weights.index(max(weights)) if any(weights) else len(lines) - 1
+    if max(weights, default=0) == STRONG:
+        errors = [line for line, each in zip(lines, weights, strict=True) if each == STRONG]
+        return next(filter(PLACE.search, errors), errors[0])
+    said = [line for line in lines if not AFTERWORD.match(line)] or lines
+    return next((line for line in said if weight(line)), said[-1] if said else "")
 
 
-def _telling(lines: Sequence[str], usual: Container[int]) -> list[str]:
-    """Without blank lines, repeats, deep stacks, afterwords and what a green log has too."""
-    kept: dict[str, str] = {}
-    frames = 0
-    for line in lines:
-        frames = frames + 1 if _FRAME.match(line) else 0
-        is_noise = frames > _MOST_FRAMES or AFTERWORD.match(line) or line_digest(line) in usual
-        if line.strip() and not is_noise:
-            kept.setdefault(line.strip(), line.rstrip())
-    return list(kept.values())
+def _distinct(text: str) -> list[str]:
+    """Of a line that comes again, as when a command is retried, the last counts."""
+    last_first = {line.strip(): None for line in reversed(text.split("\n"))}
+    spelled = {line.strip(): line.rstrip() for line in text.split("\n")}
+    return [spelled[line] for line in reversed(last_first) if line]
 
 
-def _around_errors(weights: Sequence[int]) -> list[int]:
-    errors = [at for at, each in enumerate(weights) if each == max(STRONG, *weights)]
-    return [
-        near
-        for at in errors
-        for near in range(
-            max(0, at - _BEFORE_AN_ERROR), min(len(weights), at + _AFTER_AN_ERROR + 1)
-        )
-    ]
+def _by_worth(lines: Sequence[str]) -> Iterator[int]:
+    """A step stops soon after what stopped it, so a later burst counts for more than an earlier."""
+    places = range(len(lines))
+    yield from [at for at in places if not AFTERWORD.match(lines[at])][-_LAST_LINES:]
+    yield from places[:1]
+    weights = list(map(weight, lines))
+    errors = [at for at in places if weights[at] == STRONG]
+    bursts: list[list[int]] = []
+    for at in errors or [at for at in places if weights[at] or PLACE.match(lines[at])]:
+        if not bursts or at - bursts[-1][-1] > _GAP:
+            bursts.append([])
+        bursts[-1].append(at)
+    for at in (at for burst in reversed(bursts) for at in burst):
+        yield from places[max(0, at - _BEFORE_AN_ERROR) : at + _AFTER_AN_ERROR + 1]
+    yield from reversed(places)

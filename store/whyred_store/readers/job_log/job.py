@@ -17,11 +17,12 @@ from whyred_store.text import clean, redact
 _MARKS = ("begins", "passes", "fails", "tidies", "ends", "ends_badly", "noise")
 #: GitHub repeats a step's script and variables before its output.
 _ECHO = re.compile(r"\A(?s:.{0,20000}?)\n##\[endgroup\]")
-_LAST_IS_AN_ERROR = re.compile(r"(?m)^##\[error\].*\n(?:.*\n){0,3}\Z")
+_ENDS_IN_AN_ERROR = re.compile(r"(?m)^##\[error\].*\n(?:.*\n){0,10}\Z")
 _MOST_FAILED_STEPS, _MOST_STEPS_NAMED = 3, 60
 #: Of a green log, the lines of so many characters at the end of each step are remembered.
 _USUAL_CHARACTERS, _MOST_USUAL = 200_000, 2_000_000
 _LAST_LINES = 8
+_STEPS_LOOKED_BACK = 3
 _NO_VERDICT = "the log stops before the job ends, or has no verdict of its own"
 _ENDINGS = {"cancelled": "cancelled", "timed-out": "timed out"}
 
@@ -55,9 +56,12 @@ class Job:
         tail = [line for line in last.text().split("\n") if line.strip()][-_LAST_LINES:]
         is_red = self._is_red(printed, tail, ending)
         if is_red and not self._failed:
-            self._failed.append(last)
+            # No mark says which step failed, and a script may dump its logs before it exits.
+            steps = (last, *reversed(self._passed[-_STEPS_LOOKED_BACK:]))
+            self._failed.append(next(filter(_states_an_error, steps), last))
         tests = [_marked(case, self._name) for case in printed.cases]
         steps = [s for s in self._failed if is_red and not _names_any(s, tests)]
+        steps = [step for step in steps if step.text().count("\n") > 1] or steps
         failures = [self._failure(step, ending) for step in steps[:_MOST_FAILED_STEPS]]
         report.cases += tests + failures
         has_failed = bool(failures) or any(case.outcome == "failed" for case in tests)
@@ -73,7 +77,7 @@ class Job:
                 is_green=is_green,
                 vouches=() if gaps else _runners_that_add_up(printed),
                 steps=() if is_green else self._steps_that_passed(),
-                passed=max(passed - sum(case.outcome == "retried" for case in tests), is_green),
+                passed=max(passed - sum(case.outcome == "retried" for case in tests), int(is_green)),
                 skipped=skipped,
             )
         )
@@ -105,7 +109,7 @@ class Job:
             self._begin("")
         elif mark == "tidies" and not self._last:
             self._last = self._step
-            self._begin("")
+            self._begin("", may_fail_unmarked="@" in self._step.name)
         elif mark in ("ends", "ends_badly"):
             self._has_ended, self._has_ended_badly = True, mark == "ends_badly"
             self._last = self._last or self._step
@@ -113,9 +117,11 @@ class Job:
             self._begin("")
         return 0
 
-    def _begin(self, name: str) -> None:
-        # An action fails with no exit code, by saying so last.
-        if self._service.name == "github" and _LAST_IS_AN_ERROR.search(self._step.end):
+    def _begin(self, name: str, *, may_fail_unmarked: bool = False) -> None:
+        # One of GitHub's actions fails with no exit code, and one in a container with no mark.
+        end = self._step.end if self._service.name == "github" else ""
+        last = end.split("\n")[-_LAST_LINES:] if may_fail_unmarked else ()
+        if _ENDS_IN_AN_ERROR.search(end) or signs.STRONG in map(signs.weight, last):
             self._failed.append(self._step)
         elif len(self._passed) < 10 * _MOST_STEPS_NAMED:
             self._passed.append(self._step)
@@ -127,7 +133,7 @@ class Job:
         if ending or self._has_ended:
             by_log = self._has_ended_badly or (self._service.name == "github" and self._failed)
             return ending != "passed" if ending else bool(by_log)
-        if self._failed or _LAST_IS_AN_ERROR.search(self._step.end):
+        if self._failed or _ENDS_IN_AN_ERROR.search(self._step.end):
             return True
         is_error = (signs.AFTERWORD.match(line) or signs.weight(line) for line in tail[-2:])
         states_one = any(signs.weight(line) == signs.STRONG for line in tail)
@@ -167,7 +173,7 @@ class Job:
         text = redact(clean(step.text()))
         lines = excerpt(text)
         kind = _ENDINGS.get(ending) or signs.kind_of("\n".join([step.name, *lines, text[-1000:]]))
-        said = lines[cause(lines)].strip() if lines else f"The job {kind or 'failed'}."
+        said = cause(lines).strip() or f"The job {kind or 'failed'}."
         name = " ".join(step.name.split())[:100] or kind or "failed"
         failure = Failure(kind, said.removeprefix("##[error]"), "\n".join(lines))
         return _marked(
@@ -194,6 +200,10 @@ def _marked(case: Case, leg: str) -> Case:
     case.properties = (*case.properties, FROM_A_LOG)
     case.variant = f"{leg} {case.variant}".strip()
     return case
+
+
+def _states_an_error(step: Step) -> bool:
+    return signs.STRONG in map(signs.weight, step.text().split("\n"))
 
 
 def _names_any(step: Step, tests: list[Case]) -> bool:

@@ -49,8 +49,9 @@ SERVICES = (
         "travis",
         r"travis_(?:fold|time):",
         begins=rf"{TRAVIS_STEP}\$ (.*)",
-        passes=r'The command "(.*)" exited with 0\.',
-        fails=r'The command "(.*)" (?:failed and )?exited with [1-9]\d*(?: during .*|\.)',
+        passes=r'(?:The command "(.*)|.*)" exited with 0\.',
+        fails=r'(?:The command "(.*)|.*)" (?:failed and )?exited with [1-9]\d*(?: during .*|\.)',
+        tidies=r"store build cache",
         ends=r".{0,9}Done\. Your build exited with 0\.",
         ends_badly=r".{0,9}Done\. Your build exited with [1-9].*|Your build has been stopped\."
         r"|No output has been received in the last.*|The job exceeded the maximum .*",

@@ -16,7 +16,7 @@ _STATES_AN_ERROR = re.compile(
     r"|^(?:\[(?:ERROR|error)\]|ERROR\b|E: |e: |##\[error\]|Traceback \(most|Exception in thread)"
     r"|[:)\]] (?:fatal )?(?:error|Error)(?: [A-Z]*\d+)?\b ?[:\[]|^\s*\d+:\d+\s+error\s"
     r"|^\W{0,8}[\w.$]*[a-z](?:Error|Exception)(?:: |$|\) )|^\*\* \(|^\s*(?:not ok \d|[✗✘✖×❌●] )"
-    r"|\bFAIL(?:ED|URE)?\b|^\s*\d+\) \S|Segmentation fault|No space left on device|^Killed"
+    r"|\b(?:FAIL(?:ED|URE)?|ERROR)\b|\[-\] |^\s*\d+\) \S|Segmentation fault|No space left on device|^Killed"
     r"|command not found|No such file or directory|Permission denied|Sanitizer: "
 )
 _COMPLAINS = re.compile(
