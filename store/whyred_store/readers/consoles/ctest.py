@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from whyred_store.readers.consoles.marks import on
 from whyred_store.readers.consoles.scanning import Runner
 from whyred_store.records import Case, Failure, split
 
+_REASONS = {"Timeout": "Timeout", "Not Run": "Unable to find executable"}
+_RESULT = re.compile(r"^ *+(?:\d+/\d+ )?Test +#\d+: .*", re.MULTILINE)
 _NO_PASS = r"(?:\*\*\*|(?=Subprocess|Child|Exit code))"
 _OUTPUT_END = r" *+(?:Start +\d+: |(?:\d+/\d+ )?Test +#\d+: )|test \d+$"
 
@@ -39,9 +42,10 @@ class CTest(Runner):
         else:
             # With --verbose, the output comes first, after the test's number.
             before = self.log.before()
-            start = before.rfind(f"\n{number}: Test command: ")
+            start = before.rfind(f"\n{number}: Test timeout computed to be: ")
             verbose = before[start:].split(f"\n{number}: ") if start >= 0 else []
-            self.record(test, result, until=_OUTPUT_END).add("\n".join(verbose))
+            part = self.record(test, result, until=_OUTPUT_END)
+            part.add("".join(f"\n{line}" for line in verbose[2:]))
 
     @on(r"\d+% tests passed(?:, (\d{1,9}) tests? failed)? out of (\d{1,9})")
     def summary(self, failed: str, ran: str) -> None:
@@ -64,8 +68,8 @@ class CTest(Runner):
         is_settled = self.has_ended and len(red) == self.failed
         for parts in split(self.parts, lambda part: part.title[0]):
             test, result = parts[0].title
-            said = "Timeout" if result.startswith("Timeout") else ""
-            failure = Failure("", said, parts[0].body)
+            said = _REASONS.get(result[:7], "")
+            failure = Failure("", said, _RESULT.sub("", parts[0].text).strip())
             case = Case(test, test, "failed", failures=(failure,), output=parts[0].text)
             case.attempts = len(parts)
             if red.pop(test, None) is None and is_settled:  # --repeat until-pass

@@ -34,7 +34,7 @@ class Go(Runner):
         self.is_verbose = True
 
     @on(r"--- FAIL: (\S+) \([\d.]+ ?s(?:econds)?\)")
-    @on(r"[ \t]+--- FAIL: (\S+/\S*) \([\d.]+ ?s(?:econds)?\)", "held")
+    @on(r"[ \t]+--- FAIL: ([^\s/]++/\S*+) \([\d.]+ ?s(?:econds)?\)", "held")
     def fail(self, test: str) -> None:
         self._enter()
         self.record("", test, until=_TURN).add(self._printed_by(test))

@@ -17,7 +17,7 @@ _FILE = r" ++(?:(\S.{0,60}?) ++)??(\S+\.(?:[cm]?[jt]sx?|coffee|vue))(?: \(.*\))?
 _NO_TEST = re.compile(r"Console$|process\.exit called| |(?:Validation|Deprecation) Warning")
 _RETRY = re.compile(r"^ RETRY \d+ *\n", re.MULTILINE)
 _LISTING = re.compile(r"\n(?:[> ] {0,9}\d{1,7} ?| {3,12})\|.*")
-_TYPED = re.compile(r"[\w.]*(?:Error|Exception)\b|Jest encountered")
+_TYPED = re.compile(r"[\w.]*(?:Error|Exception)\b|assert[.(]|Jest encountered")
 
 
 def without_listing(error: str) -> str:
@@ -78,9 +78,6 @@ class Jest(Runner):
     @on(r"Test run was interrupted\.")
     def stop(self) -> None:
         self.was_stopped = True
-
-    def accounts_for(self, failed: list[Case]) -> bool:
-        return len(failed) == self.failed and all(c.name != c.classname for c in failed)
 
     def cases(self) -> Iterator[Case]:
         for parts in split(self.parts, lambda part: part.title):

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from whyred_store.readers.consoles.jest import as_in_report
 from whyred_store.readers.consoles.marks import on
-from whyred_store.readers.consoles.scanning import Runner
+from whyred_store.readers.consoles.scanning import Part, Runner
 from whyred_store.readers.paths import location
 from whyred_store.readers.report import failure_from_text, hook_phase
 from whyred_store.records import Case
@@ -24,11 +24,15 @@ _TEST_FILE = re.compile(r"(?:^|[/._-])(?:tests?|specs?)[/._-]")
 
 class Mocha(Runner):
     name = "mocha"
+    #: While this is open, the log may have been cut before the line with the failures.
+    counts: Part | None = None
 
     @on(r" *(\d{1,9}) passing \(\d+m?[smh]\)")
     def summary(self, passed: str) -> None:
         self.begin()
         self.end(int(passed))
+        self.counts = self.record(until=r"(?! *\d+ pending)")
+        self.parts.clear()
 
     @on(r" *(\d{1,9}) (pending|failing)")
     def others(self, number: str, kind: str) -> None:
@@ -46,8 +50,7 @@ class Mocha(Runner):
                 self.log.holder = None
 
     def accounts_for(self, failed: list[Case]) -> bool:
-        # After a hook fails, the rest of its suite is not run.
-        return len(failed) == self.failed and not any(hook_phase(case.name) for case in failed)
+        return self.failed == len(failed) and not (self.counts and self.counts.is_open)
 
     def cases(self) -> Iterator[Case]:
         for part in self.parts:

@@ -54,7 +54,8 @@ class PHPUnit(Runner):
         failed = said.get("Failures", 0) + said.get("Errors", 0)
         skipped = said.get("Skipped", 0) + said.get("Incomplete", 0)
         self.begin()
-        self.was_stopped |= bool(failed) and int(ran) < self.planned
+        is_class_lost = any(not part.title[1] for part in self.parts)
+        self.was_stopped |= is_class_lost or (bool(failed) and int(ran) < self.planned)
         self.end(int(ran) - failed - skipped, failed, skipped)
 
     @on(r"No tests executed!")
@@ -66,7 +67,7 @@ class PHPUnit(Runner):
             owner, name, kind = part.title
             if data := _DATA_SET.match(name):
                 name = f"{data[1]} with data set " + (data[2] or data[3] or f'"{data[4]}"')
-            trace = part.text.partition(") ")[2]
+            trace = f"{owner}::{name}\n{part.body}"
             failure = Failure(_type_of(part.body, kind), "", trace, "" if name else "setup")
             own = re.escape(owner.rpartition("\\")[2])
             file = re.search(rf"^(\S*[/\\]{own}\.php):\d+$", trace, re.MULTILINE)

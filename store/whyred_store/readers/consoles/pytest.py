@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from textwrap import dedent
 
 from whyred_store.readers.consoles.marks import on
-from whyred_store.readers.consoles.scanning import Part, Runner, total
+from whyred_store.readers.consoles.scanning import Runner, total
 from whyred_store.readers.junit_dialects import without_group
 from whyred_store.readers.paths import location, portable
 from whyred_store.records import Case, Failure, Phase
@@ -26,6 +26,7 @@ _NODE = re.compile(r"([^\s\[]++(?:\[.*?\](?:@\S++)?(?= - |$))?|.*?)(?: - (.*))?"
 _PLACE = re.compile(r'^(?:  File ")?([^\s:"]++)(?<=\.py)(?::|", line )\d', re.MULTILINE)
 _TEST_FILE = re.compile(r"(?:^|[/\\])test[^/\\]*$|_test\.py$")
 _SUBTEST = re.compile(r"(\w[\w.]*+(?:\[.*?\])?) [\[(].*")
+_ERRORS_SHOWN = 10
 _WORKER = re.compile(r"\A\[gw\d+\] .*\n*")
 
 
@@ -65,10 +66,10 @@ class Pytest(Runner):
     def output(self) -> None:
         self.is_in_output = True
 
-    @on(r"(FAILED|ERROR|RERUN|SUBFAIL)(?:(?<=SUBFAIL).*?(?= \S+::))? (\S.*)", "held")
+    @on(r"(FAILED|FAIL|ERROR|RERUN|SUBFAIL)(?:(?<=SUBFAIL).*?(?= \S+::))? (\S.*)", "held")
     def summarised(self, word: str, rest: str) -> None:
         if not self.depth and "summary info" in self.section and (node := _NODE.fullmatch(rest)):
-            self.note(word.replace("SUBFAIL", "FAILED"), node[1], said=node[2] or "")
+            self.note("FAILED" if "FAIL" in word else word, node[1], said=node[2] or "")
 
     @on(r"\[gw\d+\](?: \[[ \d%/]+\])? (FAILED|ERROR|RERUN) (\S.*)", "free")
     def ran_on_worker(self, word: str, node: str) -> None:
@@ -111,15 +112,18 @@ class Pytest(Runner):
             self.release()
 
     def accounts_for(self, failed: list[Case]) -> bool:
-        errors = [failure for case in failed for failure in case.failures]
-        return len(errors) == self.failed and all(error.phase != "load" for error in errors)
+        return self.failed == sum(len(case.failures) for case in failed)
 
     def cases(self) -> Iterator[Case]:
         found: dict[str, Case] = {}
-        for node, failure, output in self._failures():
+        # The report has a test's own failure before that of its teardown.
+        for node, failure, output in sorted(
+            self._failures(), key=lambda f: f[1].phase == "teardown"
+        ):
             case = found.setdefault(node, _case(node))
             case.failures += (failure,)
-            case.output = f"{case.output}\n{output}".lstrip("\n")
+            if len(case.failures) <= _ERRORS_SHOWN:
+                case.output = f"{case.output}\n{output}".lstrip("\n")
         yield from found.values()
         for word, node in self.listed:
             if word == "RERUN" and node not in found and self.has_ended and not self.was_stopped:
@@ -129,22 +133,28 @@ class Pytest(Runner):
 
     def _failures(self) -> Iterator[tuple[str, Failure, str]]:
         """A heading lacks the file, so it takes the next listed test of that name."""
-        nodes: dict[tuple[str, str], list[str]] = defaultdict(list)
-        for word, node in self.listed:
-            nodes[word, _title(node)].append(node)
         unread = {key: said for key, said in self.listed.items() if key[0] != "RERUN"}
-        for whole, trace in zip(self.parts[::2], self.parts[1::2], strict=True):
-            step = _STEP.fullmatch(title := whole.title[0])
-            word, title = ("ERROR", step[3]) if step else ("FAILED", title)
-            title = title.removeprefix("[doctest] ")
-            if (word, title) not in nodes and (subtest := _SUBTEST.fullmatch(title)):
-                title = subtest[1]
-            phase = _PHASES[step[1] or step[2]] if step else ""
+        nodes: dict[tuple[str, str], list[str]] = defaultdict(list)
+        for word, node in unread:
+            nodes[word, _title(node)].append(node)
+        headings = [_heading(part.title[0], nodes) for part in self.parts[::2]]
+        # A plugin's tests, and one that killed its worker, have headings of another kind.
+        headed = {heading[:2] for heading in headings}
+        for key in [key for key in nodes if key not in headed]:
+            nodes[key[0], ""] += nodes[key]
+        fully_listed = {word for word, _ in unread} if "summary info" in self.section else ()
+        for (word, title, phase), whole, trace in zip(
+            headings, self.parts[::2], self.parts[1::2], strict=True
+        ):
+            text = _WORKER.sub("", trace.body)
             named = nodes.get((word, title), [])[:100]
             left = [node for node in named if (word, node) in unread] or named
-            text = _WORKER.sub("", trace.body)
+            if not left and nodes[word, ""]:
+                left = [nodes[word, ""].pop(0)]
+            elif not left and word in fully_listed:
+                continue  # a test printed it
             shown = (node for node in left if f"{node.partition('::')[0]}:" in text)
-            node = next(shown, left[0] if left else "") or _guess(title, trace, phase)
+            node = next(shown, left[0] if left else _guess(title, text, phase))
             said = dedent("\n".join(re.findall(r"^E( .*|$)", text, re.MULTILINE))).strip()
             listed = unread.pop((word, node), "")
             yield node, Failure("", said or listed, text, phase), whole.text
@@ -154,6 +164,14 @@ class Pytest(Runner):
             yield node, Failure("", said, "", phase), line
 
 
+def _heading(title: str, listed: Container[tuple[str, str]]) -> tuple[str, str, Phase]:
+    """The word that the summary has for it, the test, and the phase."""
+    if step := _STEP.fullmatch(title):
+        return "ERROR", step[3], _PHASES[step[1] or step[2]]
+    subtest = None if ("FAILED", title) in listed else _SUBTEST.fullmatch(title)
+    return "FAILED", subtest[1] if subtest else title.removeprefix("[doctest] "), ""
+
+
 def _title(node: str) -> str:
     """How a heading spells a test."""
     path, bracket, parameters = re.sub(r"@[^\[\]@/]++$", "", node).partition("[")
@@ -161,11 +179,11 @@ def _title(node: str) -> str:
     return (names.replace("::", ".") or file) + bracket + parameters
 
 
-def _guess(title: str, trace: Part, phase: Phase) -> str:
+def _guess(title: str, trace: str, phase: Phase) -> str:
     """The test, where no list names it: its file is the first test file in its trace."""
     if phase == "load":
         return title
-    files = _PLACE.findall(trace.body)
+    files = _PLACE.findall(trace)
     file = next(filter(_TEST_FILE.search, files), files[0] if files else "")
     names, bracket, parameters = title.partition("[")
     return f"{portable(location(file))}::{names.replace('.', '::')}{bracket}{parameters}"

@@ -12,6 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from whyred_store.readers.consoles.marks import Mark, searches
+from whyred_store.readers.report import hook_phase
 from whyred_store.records import Case
 
 #: What is kept of each end of a part: while there is room, and after that.
@@ -161,8 +162,11 @@ class Runner:
             for case in cases:
                 case.runner, case.output = self.name, _both_ends(case.output)
             log.cases += cases
-            is_whole = self.has_ended and not self.was_stopped
-            adds_up = is_whole and self.accounts_for([c for c in cases if c.outcome == "failed"])
+            failed = [case for case in cases if case.outcome == "failed"]
+            is_whole = (
+                self.has_ended and not self.was_stopped and not any(map(_hides_tests, failed))
+            )
+            adds_up = is_whole and self.accounts_for(failed)
             if self.has_ended or self.failed:
                 counts = self.passed, self.failed, self.skipped
                 log.summaries.append(Summary(self.name, *counts, adds_up))
@@ -251,7 +255,7 @@ class Scanner:
     ) -> tuple[re.Match[str] | None, Mark | None]:
         """`ahead` keeps each search's next match, so that none goes over any text twice."""
         first = mark = None
-        kinds = (type(self.holder),) if self.holder else self._kinds
+        kinds: tuple[type, ...] = (type(self.holder),) if self.holder else self._kinds
         for search in searches(kinds, "held" if self.holder else "free"):
             found = ahead.get(key := id(search))
             if key not in ahead or (found and found.start() < start):
@@ -289,6 +293,12 @@ class Scanner:
 def total(text: str, words: str) -> int:
     """The sum of the numbers before any of these words, as in `2 failed, 1 error`."""
     return sum(map(int, re.findall(rf"(?<!\d)(\d{{1,9}}) (?:{words})\b", text)))
+
+
+def _hides_tests(case: Case) -> bool:
+    """When a file does not load, or a class or a suite's hook fails, its tests may not have run."""
+    is_unloaded = any(failure.phase == "load" for failure in case.failures)
+    return is_unloaded or not case.name or bool(hook_phase(case.name))
 
 
 def _both_ends(text: str) -> str:

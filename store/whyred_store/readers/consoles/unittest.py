@@ -51,9 +51,7 @@ class Unittest(Runner):
             self.end(self.ran - skipped - (len(tests) if self.parts else failed), failed, skipped)
 
     def accounts_for(self, failed: list[Case]) -> bool:
-        # A module that did not load, or a class that was not set up, ran none of its tests.
-        phases = {case.failures[0].phase for case in failed}
-        return len(self.parts) == self.failed and not phases & {"load", "setup"}
+        return self.failed == len(self.parts)
 
     def cases(self) -> Iterator[Case]:
         for parts in split(self.parts, lambda part: part.title[:2]):
