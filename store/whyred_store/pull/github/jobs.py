@@ -7,12 +7,13 @@ from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime, timedelta
 
-from msgspec.structs import astuple, replace
+from msgspec.structs import astuple
 
 from whyred_store.pull.github.actions import Artifact, Work, WorkflowJob, WorkflowRun, list_jobs
 from whyred_store.pull.jobs import Job, without_shards
 from whyred_store.pull.logs import HEAD_BYTES
 from whyred_store.pull.loop import Id
+from whyred_store.readers.job_log.github_runner import runner_in
 from whyred_store.records import Environment, JobEnding, Origin
 from whyred_store.web import Api, DeniedError, GoneError, UnavailableError
 
@@ -20,14 +21,6 @@ from whyred_store.web import Api, DeniedError, GoneError, UnavailableError
 _SLACK = timedelta(seconds=2)
 #: How soon after one job of a matrix fails `fail-fast` has stopped the others.
 _FAIL_FAST = timedelta(minutes=2)
-_IMAGE = re.compile(r"##\[group\]Runner Image\r?\n\S++ Image: (\S++)\r?\n\S++ Version: (\S++)")
-#: From an image's name in the log to the `ImageOS` that a job sees.
-_SHORT_NAMES = {
-    r"ubuntu-(\d\d)\.04": r"ubuntu\1",
-    r"windows-20(\d\d)": r"win\1",
-    r"macos-(\d\d)(?:-arm64)?": r"macos\1",
-}
-_SYSTEMS = {"ubuntu": "linux", "linux": "linux", "windows": "windows", "macos": "macos"}
 _ENDINGS: dict[str | None, JobEnding] = {
     "success": "passed",
     "failure": "failed",
@@ -60,7 +53,7 @@ class Jobs:
         return Environment(**{name: each[0] for name, each in fields if len(set(each)) == 1})
 
     def runner_of(self, job: Job, log: str) -> Environment:
-        return _describe(self._jobs[int(job.id)], log)
+        return runner_in(log, self._jobs[int(job.id)].labels)
 
     def makers(self, artifact: Artifact, attempt: int) -> list[WorkflowJob]:
         """The API does not say, so go by who was running, who was uploading, and names."""
@@ -121,7 +114,7 @@ class Jobs:
             log = ""
             with suppress(GoneError, DeniedError, UnavailableError):
                 log = self._api.beginning(f"jobs/{job.id}/logs", HEAD_BYTES)
-            self._environments[job.id] = _describe(job, log)
+            self._environments[job.id] = runner_in(log, job.labels)
         return self._environments[job.id]
 
 
@@ -129,20 +122,6 @@ def _is_of_its_attempt(job: WorkflowJob, starts: Mapping[int, datetime]) -> bool
     """A partial re-run lists the jobs that it did not repeat again, with their old times."""
     start = starts.get(job.run_attempt)  # none for an attempt that began after the listing
     return bool(start and (job.run_attempt == 1 or (job.completed_at or start) >= start))
-
-
-def _describe(job: WorkflowJob, log: str) -> Environment:
-    """In the words that the job's own variables use, or a mere spelling would look like drift."""
-    found = _IMAGE.search(log)
-    image, version = found.groups() if found else ("", "")
-    systems = (_SYSTEMS.get(name.lower().partition("-")[0]) for name in (image, *job.labels))
-    known = Environment(os=next(filter(None, systems), ""), labels=job.labels)
-    for pattern, template in _SHORT_NAMES.items():
-        if named := re.fullmatch(pattern, image):
-            short = named.expand(template)
-            return replace(known, runner=short, image=f"{short}:{version}")
-    # No variable fills `base_build`, so any spelling is safe there.
-    return replace(known, base_build=f"{image}:{version}" if image else "")
 
 
 def _spans(work: Work, time: datetime | None) -> bool:

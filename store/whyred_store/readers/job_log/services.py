@@ -7,8 +7,9 @@ from datetime import datetime
 from typing import NamedTuple
 
 from whyred_store import refs
+from whyred_store.readers.job_log.github_runner import runner_in
 from whyred_store.readers.values import moment
-from whyred_store.records import Environment, RunFacts
+from whyred_store.records import RunFacts
 
 
 class Service(NamedTuple):
@@ -92,7 +93,6 @@ _BRANCH = re.compile(
     r"|git.* checkout .* -B (\S+) refs/remotes/|git clone .*--branch=(\S+)"
     r"|Checking out Revision \w+ \(([^\s,)]+)\)|as detached HEAD \(ref is (\S+)\)"
 )
-_IMAGE = re.compile(r"Z (?:Image|Environment): (\S+)\r?\n\S+Z Version: (\S+)")
 _START = re.compile(
     r"(?m)(?:^|\t)[\ufeff\[]?(\d{4}-\d\d-\d\dT[\d:.]+Z)|:start=(\d{10})|_start:(\d{10})|_bk;t=(\d{10})"
 )
@@ -116,11 +116,10 @@ def facts_in(head: str) -> RunFacts:
     commits = {found[found.lastindex or 0] for found in _COMMIT.finditer(head)}
     branches = [found[found.lastindex or 0] for found in _BRANCH.finditer(head)]
     pulls = [branch for branch in branches if branch.startswith("pull/")]
-    image = _IMAGE.search(head)
     return RunFacts(
         # With several repositories checked out, any of them may be the one that was tested.
         commit=commits.pop() if len(commits) == 1 else "",
         branch=refs.branch_name(next(iter(pulls + branches), "")),
         started_at=start_in(head),
-        environment=Environment(image=f"{image[1]} {image[2]}" if image else ""),
+        environment=runner_in(head),
     )

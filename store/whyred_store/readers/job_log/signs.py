@@ -5,19 +5,27 @@ from __future__ import annotations
 import re
 
 #: One of these is in every line that `weight` counts, in lower case.
-CLUE = re.compile(r"error|fail|fatal|panic|exception|traceback|not ok|cannot|not found|denied")
+CLUE = re.compile(
+    r"error|fail|fatal|panic|exception|traceback|not ok|cannot|not found|denied|no space"
+    r"|segmentation"
+)
 #: A file and a line in it, as compilers, linters and traces print them.
 PLACE = re.compile(
     r"(?<![\w./\\@+-])((?:[A-Z]:)?[\w./\\@+-]{1,300}\.[A-Za-z]\w{0,6})"
     r"(?::\[?|\(|\", line | line )(\d{1,7})\b"
+)
+#: Whatever fails after one of these fails because of it.
+FATAL = re.compile(
+    r"No space left on device|\bENOSPC\b|\bOutOfMemoryError|heap out of memory"
+    r"|Segmentation fault(?: \(core|:? ?\d*$)|ERROR: \w+Sanitizer: "
 )
 _STATES_AN_ERROR = re.compile(
     r"^\W{0,12}(?:\w+\W{1,3})?(?i:error|fatal|panic|failure)\b ?(?:\[\w+\]|[A-Z]+\d+)?[:\]!]"
     r"|^(?:\[(?:ERROR|error)\]|ERROR\b|E: |e: |##\[error\]|Traceback \(most|Exception in thread)"
     r"|[:)\]] (?:fatal )?(?:error|Error)(?: [A-Z]*\d+)?\b ?[:\[]|^\s*\d+:\d+\s+error\s"
     r"|^\W{0,8}[\w.$]*[a-z](?:Error|Exception)(?:: |$|\) )|^\*\* \(|^\s*(?:not ok \d|[✗✘✖×❌●] )"
-    r"|\b(?:FAIL(?:ED|URE)?|ERROR)\b|\[-\] |^\s*\d+\) \S|Segmentation fault|No space left on device|^Killed"
-    r"|command not found|No such file or directory|Permission denied|Sanitizer: "
+    r"|\b(?:FAIL(?:ED|URE)?|ERROR)\b|\[-\] |^\s*\d+\) \S|^Killed"
+    rf"|command not found|No such file or directory|Permission denied|{FATAL.pattern}"
 )
 _COMPLAINS = re.compile(
     r"(?i)(?<![\w/.-])(?:errors?|fail(?:ed|s|ure|ures|ing)?|fatal|cannot|can't|could not|couldn't"
@@ -28,6 +36,11 @@ _HARMLESS = re.compile(
     r"(?i)^\W{0,8}(?:ok|pass(?:ed)?|warn(?:ing)?|debug|download\w*|compiling|npm warn)\b|[✓✔√]"
     r"|\.\.\. ?ok$|\bPASSED\b|\b0 (?:errors?|fail\w*)|(?:errors?|fail\w*)[:=] ?0\b|\(ignored\)"
     r"|\bwarning\b"
+)
+#: A check that passed, or a shell's own echo under `set -x`.
+IDLE = re.compile(
+    r"^\s*(?:[✓✔√] |\[\+\] |ok \d+ )|(?:\.\.\.|:) ?(?:[\d.]+ ms )?(?:ok|OK|yes|done)$"
+    r"|^\++ ?(?:set|local|echo|shift|test|export|cd|return|:|\[+) "
 )
 #: What build tools say after any failure. It shows that there was one, and never why.
 AFTERWORD = re.compile(
@@ -50,7 +63,7 @@ ENDS_WELL = re.compile(
 #: Each kind of failure that is no test, by what its log says. The first to match wins.
 KINDS = {
     "out of disk": r"(?i)no space left on device|\bENOSPC\b|disk quota exceeded|not enough space",
-    "out of memory": r"(?i)out of memory|OutOfMemoryError|\bMemoryError|OOMKilled"
+    "out of memory": r"(?i)out of memory|\b(?:OutOf)?MemoryError|OOMKilled"
     r"|cannot allocate memory",
     "timed out": r"(?i)has timed out after|exceeded the maximum (?:execution )?time"
     r"|no output has been received|execution took longer than|timeout has been exceeded",
@@ -82,6 +95,10 @@ def weight(line: str) -> int:
     if _STATES_AN_ERROR.search(line):
         return 0 if _HARMLESS.match(line) or line.endswith(("(ignored)", "ok")) else STRONG
     return int(bool(_COMPLAINS.search(line) or PLACE.match(line)) and not _HARMLESS.search(line))
+
+
+def is_failure(line: str) -> bool:
+    return weight(line) == STRONG or bool(AFTERWORD.match(line))
 
 
 def kind_of(text: str) -> str:

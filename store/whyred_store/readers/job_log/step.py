@@ -8,7 +8,7 @@ from whyred_store.readers.job_log.signs import CLUE, STRONG, weight
 
 _END_CHARACTERS = 150_000
 _MOST_ERRORS = 40
-_BEFORE, _AFTER = 300, 1500
+_BEFORE, _AFTER = 300, 3000
 
 
 class Step:
