@@ -27,6 +27,8 @@ JobEnding = Literal["", "passed", "failed", "cancelled", "timed-out"]
 JOB = "job"
 #: The property of each case that was read from a job's log.
 FROM_A_LOG = ("source", "job log")
+#: The property of a failed step that holds its script.
+SCRIPT = "script"
 #: The runner of a run that the collector made outside CI.
 LOCAL = "local"
 #: The variable that each known CI service sets.

@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from whyred_store.records import Case
+from whyred_store.records import JOB, SCRIPT, Case
 from whyred_store.runners import (
     BY_NAME,
     RUNNERS,
@@ -34,6 +34,8 @@ def rerun_words(
 
     `around` are the files in the folders around the test, nearest first, if they are known.
     """
+    if case.classname == JOB:
+        return _step_words(dict(case.properties).get(SCRIPT, ""))
     file = file or case.file
     file = f"./{file}" if file.startswith("-") else file
     named = BY_NAME.get(runner or _usual_runner(case, file, around), UNKNOWN)
@@ -43,6 +45,12 @@ def rerun_words(
     launcher = next((path for path in around or () if _name(path) in chosen.launchers), "")
     start = _fill(chosen.launchers.get(_name(launcher), program), _place(launcher))
     return start + _fill(arguments, _place(build) | _spellings(case, file, whole_file))
+
+
+def _step_words(script: str) -> list[str]:
+    """A step's own script, if it is one plain command. Others lean on the job's shell."""
+    is_plain = re.fullmatch(r"[\w./][\w./:,@%+ =-]{0,200}", script)
+    return script.split() if is_plain and "=" not in script.partition(" ")[0] else []
 
 
 def _usual_runner(case: Case, file: str, around: Sequence[str] | None) -> str:
@@ -120,9 +128,9 @@ def node_id(case: Case, file: str) -> str:
     return "::".join([file, *classes, case.name])
 
 
-def prove(inputs: Sequence[str], test: str, rerun: list[str]) -> str:
+def prove(inputs: Sequence[str], test: str, rerun: list[str], *, is_step: bool = False) -> str:
     """`inputs` are the words that lead to the run. A runner with no report is spelled out."""
-    is_unaided = find_runner(rerun)[0].report_flags
+    is_unaided = find_runner(rerun)[0].report_flags and not is_step
     command = [] if is_unaided else ["--", *(rerun or ["COMMAND"])]
     return shlex.join(["whyred", "prove", *inputs, "--test", test, *command])
 

@@ -13,6 +13,7 @@ from msgspec import structs
 from whyred_store.events import Logged
 from whyred_store.history import History
 from whyred_store.log.schema import Event, FailureRow
+from whyred_store.records import JOB
 from whyred_store.runs import Run
 from whyred_triage.advice import Adviser, refusal
 from whyred_triage.checkout.checkout import Checkout
@@ -190,7 +191,7 @@ class Judge:
             return ""
         named = () if run is self._newest else ("--run", run.label)
         named = named if run.commit else ("--commit", "HEAD")
-        return prove((*self.inputs, *named), test, rerun)
+        return prove((*self.inputs, *named), test, rerun, is_step=evidence.case.classname == JOB)
 
     @cached_property
     def _newest(self) -> Run | None:

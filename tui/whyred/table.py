@@ -3,11 +3,19 @@
 from __future__ import annotations
 
 from whyred.output import columns
-from whyred_triage.judgement import LANE_TITLES, LANES, VERDICT_WORDS, Judgement, Problem, Triage
+from whyred_triage.judgement import (
+    LANE_TITLES,
+    LANES,
+    VERDICT_WORDS,
+    Judgement,
+    Problem,
+    Step,
+    Triage,
+)
 from whyred_triage.proofs import Proof, statement
-from whyred_triage.render.headline import headline, run_line, still_red
+from whyred_triage.render.headline import headline, run_line, size_of, still_red
 from whyred_triage.render.proof import effort, named, results, role
-from whyred_triage.wording import count, short, some
+from whyred_triage.wording import short, some
 
 _MOST_TESTS = 8
 
@@ -18,7 +26,7 @@ def run_table(triage: Triage) -> str:
     for lane in LANES:
         numbered = [(n, p) for n, p in enumerate(triage.problems, 1) if p.lane == lane]
         if numbered:
-            tests = count(sum(len(problem.failures) for _, problem in numbered), "test")
+            tests = size_of(problem for _, problem in numbered)
             lines += ["", f"{LANE_TITLES[lane]} · {tests}"]
             lines += [line for n, problem in numbered for line in _problem(n, problem, triage)]
     if triage.passed_on_retry:
@@ -72,7 +80,7 @@ def proof_table(proof: Proof) -> str:
 def _problem(number: int, problem: Problem, triage: Triage) -> list[str]:
     lead, size = problem.lead, len(problem.failures)
     word = VERDICT_WORDS[problem.verdict]
-    about = f"{count(size, 'test')}, {still_red(problem, triage.run)}"
+    about = f"{size_of([problem])}, {still_red(problem, triage.run)}"
     about += f", {problem.joined_by}" if problem.guessed else ""
     names = [failure.test for failure in problem.failures[:_MOST_TESTS]]
     if size > _MOST_TESTS:
@@ -81,8 +89,14 @@ def _problem(number: int, problem: Problem, triage: Triage) -> list[str]:
         f"{number:>3}  {word:<7}  {problem.confidence or '-':<6}  {problem.headline}  ({about})",
         f"     Why      {lead.why}",
         f"     Next     {lead.next_steps[0]}",
+        *(f"     Then     {step}" for step in lead.next_steps[1:2] if _proves(step, lead)),
         *(f"     {'' if at else 'Tests':<7}  {name}" for at, name in enumerate(names)),
     ]
+
+
+def _proves(step: Step, lead: Judgement) -> bool:
+    """With no verdict, the experiment matters as much as the suspect."""
+    return bool(lead.refusal) and step.command.startswith("whyred prove")
 
 
 def _gets_history(command: str) -> bool:

@@ -13,12 +13,11 @@ from whyred_store.ingest.merging import ReadPart
 from whyred_store.ingest.source import Part
 from whyred_store.readers import Report
 from whyred_store.readers.formats import LOG
+from whyred_store.readers.job_log.signs import MISHAPS
 from whyred_store.records import JOB, Case, split
 
 #: How GitHub's archive of a run names each job's log. A folder beside it repeats its steps.
 _NUMBERED_JOB = re.compile(r"-?\d+_(.+)\.txt")
-#: These can strike a job whose tests have failed too.
-_MISHAPS = ("out of disk", "out of memory", "timed out", "killed", "cancelled")
 
 
 def with_logs(
@@ -82,7 +81,7 @@ def keep_what_reports_lack(report: Report, loaded: Sequence[ReadPart]) -> None:
 
     def is_news(case: Case) -> bool:
         if case.classname == JOB:
-            return not has_failed or case.failures[0].type in _MISHAPS
+            return not has_failed or case.failures[0].type in MISHAPS
         # An entry for a whole file is named in too many ways to be matched.
         return _title(case) not in titles and not (has_failed and case.failures[0].phase)
 

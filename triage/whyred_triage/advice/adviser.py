@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from msgspec import Struct
 from msgspec.structs import replace
 
+from whyred_store.records import JOB
 from whyred_triage import commands
 from whyred_triage.advice.model import Advice
 from whyred_triage.advice.proved import LOOK_OUTSIDE, after_trials
@@ -257,6 +258,8 @@ class Adviser(Struct, frozen=True):
             return replace(self._proven_flake(), handoff=handoff)
         if self.routing.reason == "environment":
             return self._outage(handoff)
+        if evidence.case.classname == JOB and evidence.diagnosis.mode == "crash":
+            return self._mishap(handoff)
         streak = evidence.record.streak
         again = f", {streak} runs in a row" if streak > 1 else ""
         state, changed = facts.range_touches_reach(evidence)
@@ -272,6 +275,16 @@ class Adviser(Struct, frozen=True):
             return Advice(why, brief_why, "Look outside the code", steps, handoff)
         brief = "Prove it" if prove else "Re-run, read the log"
         return Advice(why, brief_why, brief, (*prove, rerun, LOOK_OUTSIDE), handoff)
+
+    def _mishap(self, handoff: tuple[str, ...]) -> Advice:
+        how = facts.how_it_failed(self.evidence)
+        steps = (
+            Step("Re-run the job."),
+            Step("If it ends so again, ask the platform team to check the runner."),
+            *self._prove_it("To see whether a commit asks too much of it"),
+        )
+        why = sentence(f"{how}, and nothing shows whether the machine or a change is at fault")
+        return Advice(why, how, "Re-run the job", steps, ("platform-team", *handoff))
 
     def _outage(self, handoff: tuple[str, ...]) -> Advice:
         others = self.evidence.company.also_cut_off
@@ -309,17 +322,19 @@ class Adviser(Struct, frozen=True):
         if suspect := self.culprit:
             why += f" Since it last passed, {describe(suspect)}."
             steps.append(Step(f"Read the suspect, {short(suspect.commit)}:", _show(suspect)))
+        is_piped = self.prove.startswith("whyred prove - ")
+        steps += self._prove_it(f"Find the cause by running it{', on the same input' * is_piped}")
+        steps += (
+            self._run_it("Reproduce it" if steps else "Read the trace, and reproduce it"),
+            Step("Fetch earlier runs, from github, gitlab or jenkins:", "whyred pull github"),
+            Step("Or add their reports or logs to the history:", "whyred import PATH"),
+        )
+        brief = "whyred prove" if self.prove else "Read the trace"
         return Advice(
             why,
             f"too new; suspect {short(suspect.commit)}" if suspect else "too little history",
-            f"Read {short(suspect.commit)}" if suspect else "Read the trace",
-            (
-                *steps,
-                self._run_it("Read the trace, and reproduce it"),
-                *self._prove_it("Find the cause by running it"),
-                Step("Add earlier runs' reports to the history:", "whyred import PATH"),
-                Step("Or, on GitHub Actions, fetch them:", "whyred pull github"),
-            ),
+            f"Read {short(suspect.commit)}" if suspect else brief,
+            tuple(steps),
         )
 
 

@@ -7,13 +7,16 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache, lru_cache
 
+from msgspec.structs import replace
+
 from whyred_store.history import History
-from whyred_store.records import JOB, Case, TestId
+from whyred_store.records import FROM_A_LOG, JOB, SCRIPT, Case, TestId
 from whyred_store.runs import Run
 from whyred_triage.checkout.checkout import Checkout
 from whyred_triage.checkout.paths import is_code, stem
 from whyred_triage.diagnosis.model import Diagnosis
 from whyred_triage.evidence.model import FailedTest
+from whyred_triage.evidence.spellings import same_test
 from whyred_triage.evidence.timeline import Identity
 from whyred_triage.lineage import Lineage
 
@@ -115,11 +118,28 @@ def find_former_ids(
         aliases = relabelled[failure.case.test]
         if moved := checkout.former_ids(lineage.run.commit, failure.case, failure.reach):
             aliases |= {test.key for test in moved}
+        if FROM_A_LOG in failure.case.properties:
+            aliases |= {test.key for test in _otherwise_spelled(failure.case, known)}
         tests = sorted(lenders.get(failure, ()))
         lent = frozenset(test.key for test in tests[:: len(tests) // _MOST_LENDERS + 1])
         if aliases or lent:
             found[failure] = Identity(failure.case.key, aliases, lent)
     return found
+
+
+def _otherwise_spelled(case: Case, known: _Known) -> list[TestId]:
+    """A test as its reports name it. A step as a log does that gives only its script."""
+    if case.classname == JOB:
+        script = dict(case.properties).get(SCRIPT, "").partition("\n")[0]
+        return [TestId(JOB, script, case.variant)] if script not in ("", case.name) else []
+    others = [test for test, _ in known if test != case.test]
+    legs = (replace(case.test, variant=each) for each in _variants(case.variant))
+    return next(filter(None, (same_test(test, others) for test in legs)), [])
+
+
+def _variants(job: str) -> list[str]:
+    """GitHub names a matrix's job `test (windows)`, and its reports may say `windows`."""
+    return [job, *re.findall(r"\((.+)\)$", job)]
 
 
 @lru_cache(65536)

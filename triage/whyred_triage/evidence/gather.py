@@ -13,6 +13,8 @@ from msgspec.structs import replace
 from whyred_store.flips import failed_tests
 from whyred_store.history import History
 from whyred_store.log.schema import FailureRow
+from whyred_store.readers.job_log.excerpt import step_error
+from whyred_store.records import JOB
 from whyred_store.runs import Run
 from whyred_triage.checkout.checkout import Checkout
 from whyred_triage.diagnosis.model import Diagnosis
@@ -152,6 +154,8 @@ class Gatherer:
 
     def _evidence(self, failure: FailedTest, timeline: Timeline) -> Evidence:
         checkout, run = self._checkout, timeline.now.run
+        excerpt = self._inference.excerpt(failure.case, timeline)
+        failure = self._as_excerpted(run, failure, excerpt)
         failure = replace(
             failure, reach=self._coverage.widen(failure.reach, failure.case, timeline)
         )
@@ -183,12 +187,23 @@ class Gatherer:
             ),
             surroundings=compare_surroundings(record, failure.diagnosis, stock),
             quarantine=quarantine,
-            excerpt=self._inference.excerpt(failure.case, timeline),
+            excerpt=excerpt,
             newly_quarantined=quarantine is not None
             and green is not None
             and bool(checkout.resolve(green.commit))
             and checkout.quarantine(green.commit, failure.case, failure.reach) is None,
         )
+
+    def _as_excerpted(self, run: Run, failure: FailedTest, excerpt: str) -> FailedTest:
+        """An error that the last green log has too neither names a step's failure nor ties it."""
+        case = failure.case
+        if case.classname != JOB or excerpt in ("", *(each.trace for each in case.failures)):
+            return failure
+        errors = (step_error(case.name, excerpt.split("\n"), case.failures[0].type),)
+        told = diagnose(replace(case, failures=errors), self._settings)
+        # The digests stay, since earlier nights' are made the same way.
+        told = replace(told, signature=failure.diagnosis.signature, cause=failure.diagnosis.cause)
+        return FailedTest(case, told, self._checkout.reach(run.commit, case, told))
 
     def _machines(self, timeline: Timeline, stock: Stock) -> Machines:
         batches = [entry.batch for entry in timeline.own]

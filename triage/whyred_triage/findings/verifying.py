@@ -11,9 +11,10 @@ from whyred_store.collector import Collected, run_once
 from whyred_store.errors import WhyredError
 from whyred_store.records import Batch, Case, RunFacts
 from whyred_triage.diagnosis.reading import diagnose
+from whyred_triage.evidence.spellings import same_test
 from whyred_triage.findings.model import Finding
 from whyred_triage.judge import Judge
-from whyred_triage.prove.reading import Result, read_result, same_test
+from whyred_triage.prove.reading import Result, read_result
 from whyred_triage.prove.recipe import Selector, Wishes
 from whyred_triage.settings import Settings
 

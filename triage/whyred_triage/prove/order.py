@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from whyred_store.records import Case, split
-from whyred_triage.prove.reading import same_test
+from whyred_triage.evidence.spellings import same_test
 from whyred_triage.prove.recipe import Selector
 from whyred_triage.prove.trials import Trials
 from whyred_triage.wording import count

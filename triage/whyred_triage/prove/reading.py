@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Sequence
 from typing import Literal
 
 from whyred_store.records import Case, TestId
 from whyred_triage.diagnosis.model import Diagnosis
 from whyred_triage.diagnosis.reading import diagnose
+from whyred_triage.evidence.spellings import dotted, same_test
 from whyred_triage.settings import Settings
 
 Result = Literal["reproduced", "failed_differently", "passed", "not_run"]
@@ -48,32 +48,9 @@ def read_result(
     return "not_run", " ".join(gaps) or "The report does not hold it."
 
 
-def same_test(test: TestId, cases: Sequence[Case]) -> list[Case]:
-    """Reporters spell one test differently, and a laptop is no matrix leg."""
-    fitting = [case for case in cases if f" {test.variant}".endswith(f" {case.variant}".rstrip())]
-    if exact := [c for c in fitting if (c.classname, c.name) == (test.classname, test.name)]:
-        return exact
-    title = _title(test.name)
-    alike = [c for c in fitting if _title(c.name) == title and _same_home(c.test, test)]
-    return alike if len(alike) == 1 else []
-
-
-def _same_home(one: TestId, other: TestId) -> bool:
-    if any(test.classname in ("", test.name) for test in (one, other)):
-        return True
-    shorter, longer = sorted((_path(one.classname), _path(other.classname)), key=len)
-    return longer.endswith(shorter)
-
-
 def _loads_again(test: TestId, cases: Sequence[Case]) -> bool:
     """An entry for a whole file exists only while it fails to load. Then its tests run instead."""
-    homes = {_path(case.classname) for case in cases if case.outcome != "failed"}
-    return any(_path(name) in home for name in {test.classname, test.name} - {""} for home in homes)
-
-
-def _title(name: str) -> str:
-    return " ".join(re.sub(r" [>›] ", " ", name).split())
-
-
-def _path(name: str) -> str:
-    return f".{re.sub(r'[/:]+', '.', name)}."
+    homes = {dotted(case.classname) for case in cases if case.outcome != "failed"}
+    return any(
+        dotted(name) in home for name in {test.classname, test.name} - {""} for home in homes
+    )

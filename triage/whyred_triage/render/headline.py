@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
+from whyred_store.records import JOB
 from whyred_store.runs import Run
 from whyred_triage.judgement import Problem, Triage
 from whyred_triage.wording import count, short, span
@@ -25,9 +28,21 @@ def headline(triage: Triage) -> str:
     urgent = sum(problem.lane == "needs-you" for problem in triage.problems)
     need = f"{urgent or 'none'} {'needs' if urgent <= 1 else 'need'} you"
     return (
-        f"{run.failed:,} of {count(run.total, 'test')} failed{before}. "
-        f"{count(len(triage.problems), 'problem')}, {need}."
+        f"{_what_failed(triage)} failed{before}. {count(len(triage.problems), 'problem')}, {need}."
     )
+
+
+def _what_failed(triage: Triage) -> str:
+    run, steps = triage.run, sum(each.classname == JOB for each in triage.failures)
+    tests = f"{run.failed - steps:,} of {count(run.total - steps, 'test')}"
+    parts = [tests] * (run.failed > steps) + [count(steps, "job step")] * bool(steps)
+    return " and ".join(parts)
+
+
+def size_of(problems: Iterable[Problem]) -> str:
+    are_steps = [each.classname == JOB for problem in problems for each in problem.failures]
+    noun = "job step" if all(are_steps) else "failure" if any(are_steps) else "test"
+    return count(len(are_steps), noun)
 
 
 def run_line(run: Run) -> str:

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 
 from whyred_triage.judgement import LANE_TITLES, LANES, Judgement, Problem, Step, Triage
 from whyred_triage.proofs import Proof, statement
-from whyred_triage.render.headline import headline, run_line, still_red
+from whyred_triage.render.headline import headline, run_line, size_of, still_red
 from whyred_triage.render.proof import effort, named, results, role
-from whyred_triage.wording import count, short
+from whyred_triage.wording import short
 
 _SPECIALS = re.compile(r"[\\`*\[\]<&~|$]|(?<![^\W_])_|_(?![^\W_])")
 _BLOCK_START = re.compile(r"^(\d*)([#>+=.)-])")
@@ -28,6 +28,11 @@ def code(text: str) -> str:
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
     padding = " " if "`" in text else ""
     return f"{fence}{padding}{text}{padding}{fence}"
+
+
+def fenced(text: str, language: str = "") -> str:
+    fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
+    return f"{fence}{language}\n{text}\n{fence}"
 
 
 def inert(text: str) -> str:
@@ -63,6 +68,7 @@ def verdict_markdown(judgement: Judgement) -> str:
         f"**Verdict:** {judgement.refusal or judgement.verdict}",
         f"**Confidence:** {judgement.confidence or 'none'}",
         "\n".join(["**Evidence:**", *(f"- {fact}" for fact in _evidence(judgement))]),
+        *([fenced(judgement.excerpt)] if judgement.excerpt else []),
         "\n".join(["**Recommended next step:**", *steps]),
         "\n".join(["**Not classified as:**", *others]),
         "**What whyred did NOT do:**\n- open an issue, re-run, bisect, quarantine or change code",
@@ -96,7 +102,7 @@ def summary_markdown(triage: Triage) -> str:
     for lane in LANES:
         numbered = [(n, p) for n, p in enumerate(triage.problems, 1) if p.lane == lane]
         if numbered:
-            tests = count(sum(len(problem.failures) for _, problem in numbered), "test")
+            tests = size_of(problem for _, problem in numbered)
             blocks.append(f"## {LANE_TITLES[lane].capitalize()} ({tests})")
             blocks.append("\n".join(_problem(n, problem, triage) for n, problem in numbered))
     if triage.passed_on_retry:
@@ -132,7 +138,7 @@ def _step(step: Step) -> str:
 
 def _problem(number: int, problem: Problem, triage: Triage) -> str:
     lead = problem.lead
-    about = [count(len(problem.failures), "test"), still_red(problem, triage.run)]
+    about = [size_of([problem]), still_red(problem, triage.run)]
     if problem.confidence:
         about.append(f"{problem.confidence} confidence")
     if problem.guessed:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from whyred_store.records import JOB
 from whyred_triage.checkout.model import Closeness
 from whyred_triage.evidence.model import Evidence
 from whyred_triage.evidence.proximity import describe, live
@@ -19,6 +20,14 @@ _MODES = {
     "network": "a network call failed",
     "crash": "the process crashed or ran out of resources",
 }
+_STEPS = {
+    **{kind: f"the runner ran {kind}" for kind in ("out of disk", "out of memory")},
+    **{kind: f"the job was {kind}" for kind in ("killed", "cancelled")},
+    **{kind: f"the {kind} failed" for kind in ("checkout", "install")},
+    "timed out": "the job timed out",
+    "compile": "it did not compile",
+    "lint": "a linter objected",
+}
 
 
 def conditions(*named: tuple[str, Answer]) -> tuple[Condition, ...]:
@@ -29,6 +38,8 @@ def how_it_failed(evidence: Evidence) -> str:
     diagnosis = evidence.diagnosis
     if diagnosis.mode is None:
         return "the log is missing"
+    if evidence.case.classname == JOB:
+        return _STEPS.get(diagnosis.error_type.lower(), "a step of the job failed")
     if diagnosis.load_error:
         text = "its file did not load"
     elif diagnosis.mode == "assertion" and diagnosis.ran_out_of_time:

@@ -13,6 +13,7 @@ from whyred.console.highlight import code_lines
 from whyred.console.listing import TestRow
 from whyred.console.text import ACCENT, BAD, FAINT, STRONG
 from whyred_store.errors import WhyredError
+from whyred_store.readers.job_log.excerpt import cause
 from whyred_triage.wording import short
 
 if TYPE_CHECKING:
@@ -37,6 +38,8 @@ class Document:
 
 
 def read_log(entry: TestRow) -> Document:
+    if entry.judgement and entry.judgement.excerpt:
+        return _job_log(entry.name, entry.case.output, entry.judgement.excerpt)
     sections = []
     for failure in entry.case.failures:
         stated = "" if failure.message in failure.trace else failure.message
@@ -48,6 +51,19 @@ def read_log(entry: TestRow) -> Document:
     if not parts:
         raise WhyredError("The report holds no log for this test.")
     return Document(f"Log of {entry.name}", "\n\n".join(parts), _paint_log)
+
+
+def _job_log(name: str, output: str, excerpt: str) -> Document:
+    """Open at the cause, with the excerpt's lines standing out."""
+    chosen, lines = excerpt.split("\n"), [line.rstrip()[:500] for line in output.split("\n")]
+    numbers = {line: number for number, line in enumerate(lines, 1)}
+    telling = {numbers.get(line) for line in chosen}
+
+    def paint(number: int, line: str, start: int, end: int) -> Text:
+        piece = _paint_log(number, line, start, end)
+        return piece if number + 1 in telling else Text(piece.plain, FAINT)
+
+    return Document(f"Log of {name}", output, paint, numbers.get(cause(chosen)))
 
 
 def source_places(entry: TestRow) -> list[tuple[str, int | None]]:

@@ -7,7 +7,17 @@ import zlib
 from collections.abc import Container, Iterator, Sequence
 from itertools import chain
 
-from whyred_store.readers.job_log.signs import AFTERWORD, FATAL, IDLE, PLACE, STRONG, weight
+from whyred_store.readers.job_log.signs import (
+    AFTERWORD,
+    FATAL,
+    IDLE,
+    MISHAPS,
+    PLACE,
+    STRONG,
+    kind_of,
+    weight,
+)
+from whyred_store.records import Failure
 
 MOST_LINES = 30
 _LAST_LINES = 6
@@ -33,6 +43,14 @@ def excerpt(text: str, usual: Container[int] = ()) -> list[str]:
     lines = new if any(not AFTERWORD.match(line) for line in new) else telling or lines
     chosen = list(dict.fromkeys(_by_worth(lines)))[:MOST_LINES]
     return [lines[at][:500] for at in sorted(chosen)]
+
+
+def step_error(name: str, lines: Sequence[str], kind: str) -> Failure:
+    """`kind` counts if it is how the job ended, or if the lines tell of no other."""
+    told = "" if kind in MISHAPS else kind_of("\n".join([name, *lines]))
+    kind = told or kind
+    said = cause(lines).strip() or f"The job {kind or 'failed'}."
+    return Failure(kind, said.removeprefix("##[error]"), "\n".join(lines))
 
 
 def cause(lines: Sequence[str]) -> str:

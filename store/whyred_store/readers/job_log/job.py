@@ -6,12 +6,12 @@ from itertools import chain
 
 from whyred_store.readers.consoles import ConsoleReader, Printed
 from whyred_store.readers.job_log import signs
-from whyred_store.readers.job_log.excerpt import cause, excerpt, line_digest
+from whyred_store.readers.job_log.excerpt import excerpt, line_digest, step_error
 from whyred_store.readers.job_log.services import Service
 from whyred_store.readers.job_log.step import Step
 from whyred_store.readers.job_log.steps import LAST_LINES, Steps
 from whyred_store.readers.report import Report
-from whyred_store.records import FROM_A_LOG, JOB, Case, Failure, JobEnding, LogNote
+from whyred_store.records import FROM_A_LOG, JOB, SCRIPT, Case, JobEnding, LogNote
 from whyred_store.text import clean, redact
 
 _MOST_FAILED_STEPS, _MOST_STEPS_NAMED = 3, 60
@@ -112,12 +112,11 @@ class Job:
 
     def _failure(self, step: Step, ending: JobEnding) -> Case:
         text = redact(clean(step.text()))
-        lines = excerpt(text)
-        kind = _ENDINGS.get(ending) or signs.kind_of("\n".join([step.name, *lines, text[-1000:]]))
-        said = cause(lines).strip() or f"The job {kind or 'failed'}."
-        failure = Failure(kind, said.removeprefix("##[error]"), "\n".join(lines))
-        name = _name(step) or kind or "failed"
+        kind = _ENDINGS.get(ending) or signs.kind_of(text[-1000:])
+        failure = step_error(step.name, excerpt(text), kind)
+        name = _name(step) or failure.type or "failed"
         case = Case(JOB, name, "failed", failures=(failure,), output=text, runner=JOB)
+        case.properties = ((SCRIPT, redact(clean(step.script))),) if step.script else ()
         return _marked(case, self._name)
 
     def _names_of_passed_steps(self, failed: list[Step]) -> tuple[str, ...]:

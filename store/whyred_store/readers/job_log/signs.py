@@ -84,6 +84,8 @@ KINDS = {
     "compile": r"(?i)compil(?:ation|e\w*) (?:error|fail)|could not compile|error\[E\d+\]"
     r"|error (?:TS|CS|C)\d{4}|:\d+(?::\d+)?: (?:fatal )?error:|\.go:\d+:\d+: |undefined reference",
 }
+#: These can strike a job whatever it was doing.
+MISHAPS = ("out of disk", "out of memory", "timed out", "killed", "cancelled")
 STRONG = 2
 
 

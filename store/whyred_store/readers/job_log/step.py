@@ -12,8 +12,8 @@ _BEFORE, _AFTER = 300, 3000
 
 
 class Step:
-    def __init__(self, name: str = "") -> None:
-        self.name = name
+    def __init__(self, name: str = "", script: str = "") -> None:
+        self.name, self.script = name, script
         self._errors: list[str] = []
         self._end: deque[str] = deque()
         self._size = 0

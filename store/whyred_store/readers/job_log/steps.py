@@ -43,10 +43,10 @@ class Steps:
         for found in _marks(self._service).finditer(text) if self._service.name else ():
             if found.start() >= position - 1:
                 self._add(text[position : found.start() + 1])
-                self._take(found.lastgroup or "", found[0][1:])
                 is_echoed = found.lastgroup == "begins" and self._service.name == "github"
                 echo = is_echoed and _END_OF_ECHO.search(text, found.end(), found.end() + 20_000)
                 position = (echo or found).end() + 1
+                self._take(found.lastgroup or "", found[0][1:], text[found.end() : position])
         self._add(text[position:])
 
     def close(self) -> None:
@@ -59,11 +59,11 @@ class Steps:
             self._printed(text)
             self._running.add(text)
 
-    def _take(self, mark: str, line: str) -> None:
+    def _take(self, mark: str, line: str, echo: str) -> None:
         named = re.fullmatch(getattr(self._service, mark), line)
         name = next(filter(None, named.groups()), "") if named else ""
         if mark == "begins":
-            self._begin(self._stated or name)
+            self._begin(self._stated or name, self._script(name, echo))
         elif mark == "fails":
             self._running.add(f"{line}\n")
             self._running.name = name or self._running.name
@@ -81,8 +81,14 @@ class Steps:
                 self.last.add(f"{line}\n")
             self._begin("")
 
-    def _begin(self, name: str) -> None:
-        ended, self._running = self._running, Step(name)
+    def _script(self, name: str, echo: str) -> str:
+        """An action has none, and GitLab shows only the first line of a long one."""
+        if self._service.name == "github":
+            return echo.partition("\nshell: ")[0].strip() if "\nshell: " in echo else ""
+        return "" if name.endswith("# collapsed multi-line command") else name
+
+    def _begin(self, name: str, script: str = "") -> None:
+        ended, self._running = self._running, Step(name, script)
         if self._has_failed_unmarked(ended):
             self.failed.append(ended)
         elif ended.end or ended.name:

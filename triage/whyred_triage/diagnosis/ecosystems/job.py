@@ -31,9 +31,8 @@ def _read(failure: Failure, case: Case) -> Log:
             path = forward(place[1])
             frames.append(Frame(path, int(place[2]), library=bool(_LIBRARY.search(path))))
     message = _LABEL.sub("", failure.message)
-    kind = f"{failure.type.capitalize()}: " if failure.type else ""
     cues = {_CUES[failure.type]} if failure.type in _CUES else set()
-    return Log([Raised("", kind + message, frames[::-1], cues)], runner=case.runner)
+    return Log([Raised(failure.type.capitalize(), message, frames[::-1], cues)], runner=case.runner)
 
 
 ECOSYSTEM = Ecosystem(read=_read)

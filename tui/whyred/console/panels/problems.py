@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
-from whyred.console.listing import Group, failures_in
+from whyred.console.listing import Group
 from whyred.console.panels.marks import LANE_COLOURS, brief_span, drop_type, results, verdict_word
 from whyred.console.text import FAINT, STRONG, Part, shorten, styled
 from whyred.console.widgets.table import Column, Heading, Table
 from whyred_triage.judgement import LANE_TITLES, LANES, VERDICT_WORDS, Judgement, Lane
+from whyred_triage.render.headline import size_of
 from whyred_triage.wording import count
 
 if TYPE_CHECKING:
@@ -103,4 +104,4 @@ def _mark_of(group: Group) -> tuple[str, ...]:
 
 def _lane(lane: Lane, members: Sequence[Group]) -> Text:
     title = (LANE_TITLES[lane], f"{STRONG} {LANE_COLOURS[lane]}")
-    return styled(title, f" · {count(failures_in(members), 'test')}")
+    return styled(title, f" · {size_of(g.problem for g in members if g.problem)}")
