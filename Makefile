@@ -26,6 +26,7 @@ screenshots: .venv/.has-dev
 benchmark: .venv/.has-benchmark
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.console
+	$(BIN)/python -m benchmarks.logs
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

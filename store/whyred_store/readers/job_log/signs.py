@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
-#: One of these is in every line that `weight` counts, in lower case.
+#: In lower case, finds most lines that state an error, and few that only name a test.
 CLUE = re.compile(
-    r"error|fail|fatal|panic|exception|traceback|not ok|cannot|not found|denied|no space"
-    r"|segmentation"
+    r"(?:error|fail(?:ed|ure)?|fatal|panic|exception|traceback|not ok|not found|denied|no space"
+    r"|segmentation)(?![\w./-])"
 )
 #: A file and a line in it, as compilers, linters and traces print them.
 PLACE = re.compile(

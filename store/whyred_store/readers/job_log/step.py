@@ -8,6 +8,8 @@ from whyred_store.readers.job_log.signs import CLUE, STRONG, weight
 
 _END_CHARACTERS = 150_000
 _MOST_ERRORS = 40
+#: Weighing a line is slow, so where nearly all have a clue, only some are weighed.
+_CHARACTERS_A_TRY = 1000
 _BEFORE, _AFTER = 300, 3000
 
 
@@ -37,14 +39,14 @@ class Step:
         return "".join([*self._errors, end[cut:]])
 
     def _keep_errors(self, text: str) -> None:
+        if len(self._errors) == _MOST_ERRORS:
+            return
         # Some letters grow in lower case, which would move the positions.
-        lower = (
-            text.encode("ascii", "replace").lower().decode()
-            if len(self._errors) < _MOST_ERRORS
-            else ""
-        )
+        lower = text.encode("ascii", "replace").lower().decode()
         position = kept = 0
-        while len(self._errors) < _MOST_ERRORS and (clue := CLUE.search(lower, position)):
+        for _ in range(1 + len(text) // _CHARACTERS_A_TRY):
+            if len(self._errors) == _MOST_ERRORS or not (clue := CLUE.search(lower, position)):
+                break
             start = text.rfind("\n", 0, clue.start()) + 1
             position = text.find("\n", clue.end()) + 1 or len(text)
             if weight(text[start:position].rstrip()) == STRONG:

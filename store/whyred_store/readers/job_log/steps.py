@@ -39,25 +39,24 @@ class Steps:
         if stated != self._stated:
             self._stated = stated
             self._begin(stated)
-        position, text = 1, f"\n{text}"
+        position, text, printed = 1, f"\n{text}", []
         for found in _marks(self._service).finditer(text) if self._service.name else ():
             if found.start() >= position - 1:
-                self._add(text[position : found.start() + 1])
+                printed.append(self._add(text[position : found.start() + 1]))
                 is_echoed = found.lastgroup == "begins" and self._service.name == "github"
                 echo = is_echoed and _END_OF_ECHO.search(text, found.end(), found.end() + 20_000)
                 position = (echo or found).end() + 1
                 self._take(found.lastgroup or "", found[0][1:], text[found.end() : position])
-        self._add(text[position:])
+        self._printed("".join([*printed, self._add(text[position:])]))
 
     def close(self) -> None:
         if self._has_failed_unmarked(self._running):
             self.failed.append(self._running)
 
-    def _add(self, text: str) -> None:
-        if text:
-            text = text.replace(TRAVIS_STEP, "")
-            self._printed(text)
+    def _add(self, text: str) -> str:
+        if text := text.replace(TRAVIS_STEP, ""):
             self._running.add(text)
+        return text
 
     def _take(self, mark: str, line: str, echo: str) -> None:
         named = re.fullmatch(getattr(self._service, mark), line)
