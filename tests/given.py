@@ -146,6 +146,7 @@ def evidence(
     newly_quarantined=False,
     new=False,
     attempts=1,
+    inferred=False,
     **facts,
 ):
     """`change` is what the newest commit did, and `changes` what others did, by their position.
@@ -173,6 +174,7 @@ def evidence(
         )
         for night, each in enumerate(letters)
     ]
+    results = [replace(each, inferred=inferred and not each.failed) for each in results]
     start = max((at + 1 for at in range(count) if not results[at].failed), default=0)
     timeline = Timeline(
         before=results[:start],

@@ -75,6 +75,12 @@ def test_each_job_that_gh_prints_is_a_leg():
     ]
 
 
+def test_a_pasted_log_may_have_its_command_above_it():
+    log = from_gh("build", "Compile", "make", COMPILE_ERROR)
+    pasted = report_of(f"$ gh run view --log-failed\n\n{log}")
+    assert (pasted.cases, pasted.gaps) == (report_of(log).cases, [])
+
+
 def test_a_step_that_fails_after_failed_tests_is_a_failure_too():
     log = from_gh("ci", "Test", "pytest", pytest_output(price=wrong()))
     log += from_gh("ci", "Lint", "ruff check", "app/a.py:1:1: F401 `os` is unused\n1 error\n")
@@ -150,3 +156,18 @@ class TestExcerpt:
 
     def test_a_log_with_nothing_new_is_still_shown(self):
         assert excerpt("Waiting\n", {line_digest("Waiting")}) == ["Waiting"]
+
+
+def test_installers_name_the_packages_and_an_upgrade_stands():
+    output = (
+        "Requirement already satisfied: tzkit>=1 in /opt/lib (from -r r.txt (line 1)) (1.4)\n"
+        "Successfully installed python-dateutil-2.9.0.post0 tzkit-2.0\n"
+        " + attrs==25.1.0\n  - Installing six (1.17.0)\ngo: downloading a.io/b v1.2.3\n"
+    )
+    assert sorted(report_of(github({"./install": output}, failed=False)).packages[""]) == [
+        ("go", "a.io/b", "v1.2.3"),
+        ("pip", "attrs", "25.1.0"),
+        ("pip", "python-dateutil", "2.9.0.post0"),
+        ("pip", "six", "1.17.0"),
+        ("pip", "tzkit", "2.0"),
+    ]

@@ -39,6 +39,7 @@ TABLES = {
     "defect": [
         (TWICE, BROKEN, "high"),
         (CLEAN, BROKEN, "medium", "failed only once"),
+        (TWICE, BROKEN | {"inferred": True}, "medium", "inferred from a job's log"),
         (TWICE, {"change": suspect(DIRECT, share=0.9)}, "high"),
         (TWICE, {"change": suspect(DIRECT, share=0.89)}, "medium", "another commit could"),
         (TWICE, {"change": suspect(DIRECT, share=0.6)}, "medium", "another commit could"),

@@ -91,6 +91,16 @@ def test_a_compilers_place_ties_the_commit_and_an_old_error_does_not(logged):
     assert "optional.map" not in found.excerpt
 
 
+def test_a_package_that_moved_between_two_logs_is_drift(fresh):
+    fresh.commit("Use tzkit", {"app/price.py": "import tzkit\n\n\ndef price():\n    return 1\n"})
+    for version, failures in [("1.4", {})] * 9 + [("2.0", {"price": wrong()})]:
+        steps = {"./install": f"Successfully installed tzkit-{version}\n"}
+        logged_night(fresh, steps | {"pytest": pytest_output(**failures)}, failed=bool(failures))
+    found = fresh.judge()
+    assert found.verdict == "environment-drift"
+    assert found.next_steps[0].command == "pip install tzkit==1.4"
+
+
 def test_a_full_disk_accuses_nobody(logged):
     logged.change("price")
     logged_night(logged, {"make": "cc: write: No space left on device\n"}, failed=True)

@@ -227,7 +227,7 @@ def _xml_tests(head: str) -> Iterator[object]:
 def _as_log(found: Found, head: str) -> Found | None:
     """A service's marks show a log whatever reports it quotes. Other text needs a log's name."""
     name = found.route[-1]
-    is_text = head.strip() and "\0" not in head[:1000] and not _DATA.match(head)
+    is_text = head.strip() and head[:1000].count("\0") < 3 and not _DATA.match(head)
     if not is_text or not (found.is_named or _LOG_NAME.search(name)):
         return None
     is_wrapped = bool(service_of(head).name)

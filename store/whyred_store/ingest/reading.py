@@ -17,6 +17,7 @@ from whyred_store.ingest.facts import cleaned, misstated
 from whyred_store.ingest.files import archive
 from whyred_store.ingest.logs import fills_gaps, keep_what_reports_lack
 from whyred_store.ingest.merging import ReadPart, merge, without_copies
+from whyred_store.ingest.packages import tabulate
 from whyred_store.ingest.source import Part, RunSource, start_of
 from whyred_store.ingest.supplements import read_supplement
 from whyred_store.readers import EXPORTS, NotAReportError, Report, parse, parse_log
@@ -194,11 +195,12 @@ class _RunReader:
             len({part.shard for part in leg if part.kind != LOG}) > 1 or names.shard(leg[0].shard)
             for leg in split(self.source.parts, lambda part: part.leg)
         )
-        supplements, logs = [], []
+        supplements, logs, logged = [], [], {}
         for each in loaded:
             leg = "-".join(filter(None, (facts.variant, each.part.leg)))
             supplements += [(leg, file) for file in each.part.supplements]
             logs += [replace(note, leg=f"{leg} {note.leg}".strip()) for note in each.report.logs]
+            logged |= {f"{leg} {job}".strip(): own for job, own in each.report.packages.items()}
             shard = each.part.shard if has_shards else ""
             for case in each.report.cases if leg or shard else ():
                 if leg and case.variant != leg:
@@ -217,6 +219,8 @@ class _RunReader:
             facts.origin, shards=tuple(sorted(shards)), written_at=written_at, logs=tuple(logs)
         )
         usual = sorted(set().union(*(each.report.usual for each in loaded)))
+        supplement = read_supplement(supplements, self.reading.warnings)
+        packages = supplement.packages or {leg: tabulate(own) for leg, own in logged.items() if own}
         batch = Batch(
             facts=replace(facts, origin=origin),
             cases=merge(loaded),
@@ -224,7 +228,7 @@ class _RunReader:
             shards_seen=len(shards or reported),
             gaps=(*self.gaps, *(gap for each in loaded for gap in each.report.gaps)),
             late_files=tuple(clean(str(e.part.file)) for e in loaded if self.reading.already),
-            supplement=replace(read_supplement(supplements, self.reading.warnings), usual=usual),
+            supplement=replace(supplement, packages=packages, usual=usual),
         )
         self.gaps = []
         return batch

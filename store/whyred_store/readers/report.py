@@ -12,6 +12,7 @@ from whyred_store.readers import values
 from whyred_store.records import (
     Case,
     Failure,
+    Installer,
     LogNote,
     Outcome,
     Phase,
@@ -66,6 +67,8 @@ class Report(Struct):
     #: From a job's log: a note on each job, and digests of the lines of those that are green.
     logs: list[LogNote] = field(default_factory=list)
     usual: set[int] = field(default_factory=set)
+    #: By job, what its installers named: each an installer, a name and a version.
+    packages: dict[str, list[tuple[Installer, str, str]]] = field(default_factory=dict)
 
     def outcome(self, word: str) -> Outcome:
         """Read a status. One that says nothing definite is no pass, and leaves a gap."""

@@ -7,17 +7,19 @@ from itertools import chain
 from whyred_store.readers.consoles import ConsoleReader, Printed
 from whyred_store.readers.job_log import signs
 from whyred_store.readers.job_log.excerpt import excerpt, line_digest, step_error
+from whyred_store.readers.job_log.installers import installed_in
 from whyred_store.readers.job_log.services import Service
 from whyred_store.readers.job_log.step import Step
 from whyred_store.readers.job_log.steps import LAST_LINES, Steps
 from whyred_store.readers.report import Report
-from whyred_store.records import FROM_A_LOG, JOB, SCRIPT, Case, JobEnding, LogNote
+from whyred_store.records import FROM_A_LOG, JOB, SCRIPT, Case, Installer, JobEnding, LogNote
 from whyred_store.text import clean, redact
 
 _MOST_FAILED_STEPS, _MOST_STEPS_NAMED = 3, 60
 #: Of a green log, the lines of so many characters at its end are remembered.
 _USUAL_CHARACTERS = 2_000_000
 _STEPS_LOOKED_BACK = 3
+_MOST_PACKAGES = 5000
 _NO_VERDICT = "the log stops before the job ends, or has no verdict of its own"
 _ENDINGS = {"cancelled": "cancelled", "timed-out": "timed out"}
 
@@ -26,8 +28,14 @@ class Job:
     def __init__(self, name: str, service: Service) -> None:
         self._name, self._service = name, service
         self._tests = ConsoleReader()
-        self._steps = Steps(service, self._tests.feed)
+        self._steps = Steps(service, self._read)
+        self._packages: dict[tuple[Installer, str], str] = {}
         self.feed = self._steps.feed
+
+    def _read(self, printed: str) -> None:
+        self._tests.feed(printed)
+        if len(self._packages) < _MOST_PACKAGES:
+            self._packages.update(installed_in(printed))
 
     def finish(self, report: Report, ending: JobEnding) -> bool:
         """Add its failures, gaps and note. False if nothing in it reads like a job's output."""
@@ -55,6 +63,7 @@ class Job:
                 skipped=sum(each.skipped for each in printed.summaries),
             )
         )
+        report.packages[self._name] = [(*key, each) for key, each in self._packages.items()]
         if is_green:
             report.usual.update(self._usual_lines())
         return bool(cases or is_green or printed.summaries or printed.unfinished)

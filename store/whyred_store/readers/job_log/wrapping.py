@@ -37,7 +37,7 @@ _UNSEEN = (
 def unwrapped(head: str, rest: Iterable[str]) -> Iterator[tuple[str, str, str]]:
     """Pieces of whole lines, each with its job and step where the log names those."""
     start = _visible(head[:20_000]).split("\n")[:-1][:200]
-    is_from_gh = bool(start) and bool(_FROM_GH.match(start[0]))
+    is_from_gh = 2 * sum(bool(_FROM_GH.match(line)) for line in start) > len(start)
     counts = {each: sum(bool(re.match(each, line)) for line in start) for each in _STAMPS}
     stamp = next((each for each in _STAMPS if 2 * counts[each] > len(start)), "")
     prefix = re.compile(f"\n{_STAMPS[1] if is_from_gh else stamp}")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from whyred_store.readers.job_log.signs import PLACE, STRONG, weight
+from whyred_store.readers.job_log.signs import MISHAPS, PLACE, STRONG, weight
 from whyred_store.records import Case, Failure
 from whyred_triage.diagnosis.ecosystem import Cue, Ecosystem, Log, Raised, forward
 from whyred_triage.diagnosis.model import Frame
@@ -23,7 +23,9 @@ _LABEL = re.compile(r"^\W*(?:##\[error\]|\[(?:ERROR|error)\]|npm (?:ERR!|error))
 
 def _read(failure: Failure, case: Case) -> Log:
     frames = []
-    for line in sorted(failure.trace.split("\n"), key=lambda line: line.strip() != failure.message):
+    # Where the disk or the time ran out is mere chance.
+    lines = [] if failure.type in MISHAPS else failure.trace.split("\n")
+    for line in sorted(lines, key=lambda line: line.strip() != failure.message):
         # A warning's place is not where it failed. rustc puts the place on a line of its own.
         if (place := PLACE.search(line)) and (
             weight(line) == STRONG or "warning" not in line.lower()
