@@ -17,7 +17,7 @@ from whyred_store.ingest.facts import cleaned, misstated
 from whyred_store.ingest.files import archive
 from whyred_store.ingest.logs import fills_gaps, keep_what_reports_lack
 from whyred_store.ingest.merging import ReadPart, merge, without_copies
-from whyred_store.ingest.packages import tabulate
+from whyred_store.ingest.packages import Listed, tabulate
 from whyred_store.ingest.source import Part, RunSource, start_of
 from whyred_store.ingest.supplements import read_supplement
 from whyred_store.readers import EXPORTS, NotAReportError, Report, parse, parse_log
@@ -195,7 +195,8 @@ class _RunReader:
             len({part.shard for part in leg if part.kind != LOG}) > 1 or names.shard(leg[0].shard)
             for leg in split(self.source.parts, lambda part: part.leg)
         )
-        supplements, logs, logged = [], [], {}
+        supplements, logs = [], []
+        logged: dict[str, list[Listed]] = {}
         for each in loaded:
             leg = "-".join(filter(None, (facts.variant, each.part.leg)))
             supplements += [(leg, file) for file in each.part.supplements]

@@ -14,7 +14,7 @@ _LINES: tuple[tuple[Installer, str, str], ...] = (
     (
         "pip",
         "already satisfied",
-        rf"\nRequirement already satisfied: {_NAME}.* \({_VERSION}\)(?=\n)",
+        rf"\nRequirement already \w+: {_NAME}.* \({_VERSION}\)(?=\n)",
     ),
     ("pip", "\n + ", rf"\n \+ {_NAME}=={_VERSION}"),  # uv
     ("pip", " Installing ", rf"\n +[-•] Installing {_NAME} \({_VERSION}\)"),  # Poetry

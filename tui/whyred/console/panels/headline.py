@@ -111,7 +111,5 @@ def _notes(loaded: Shown) -> Text:
     if untested := sum(each.diagnosis.phase == "setup" for each in triage.failures):
         notes.append(f"{untested:,} died in setup, untested.")
     if len(loaded.runs) == 1 and run.failed:
-        notes.append(
-            styled("No history yet: ", ("whyred pull github", ACCENT), " or import adds it.")
-        )
+        notes.append(styled("No history yet: ", ("whyred pull github", ACCENT), " adds it."))
     return joined(notes, " ")
