@@ -21,12 +21,13 @@ from whyred_triage.diagnosis.recording import PageRequest, Recording
 from whyred_triage.evidence.environment import compare_surroundings
 from whyred_triage.evidence.first_failures import FirstFailures
 from whyred_triage.evidence.machine import Machines
-from whyred_triage.evidence.model import Company, Evidence, Overload
+from whyred_triage.evidence.model import Company, Comparison, Evidence, Overload
 from whyred_triage.evidence.packages import IMPORTED, Installed, Stock
 from whyred_triage.evidence.proved import after_proof
 from whyred_triage.evidence.proximity import Proximity
 from whyred_triage.evidence.record import read_record
 from whyred_triage.evidence.timeline import RunResult, Timeline
+from whyred_triage.lineage import Base
 from whyred_triage.proofs import Culprit, Proof, Streak
 from whyred_triage.settings import Settings
 
@@ -147,6 +148,7 @@ def evidence(
     new=False,
     attempts=1,
     inferred=False,
+    origin=None,
     **facts,
 ):
     """`change` is what the newest commit did, and `changes` what others did, by their position.
@@ -245,6 +247,7 @@ def evidence(
         quarantine=None if quarantine is None else Quarantine(".flaky:1", quarantine),
         newly_quarantined=newly_quarantined,
         settings=settings,
+        comparison=origin and Comparison(Base(results[0].run), as_read(origin), True, True),
         company=Company(**take(Company)),
         first_failures=FirstFailures(*first_failures or ()),
     )

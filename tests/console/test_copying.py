@@ -6,7 +6,7 @@ import pytest
 
 from console_driver import console, program
 from whyred.console.clipboard import deliver
-from whyred_triage import summary_markdown, verdict_markdown
+from whyred_triage import brief_markdown, verdict_markdown
 
 
 async def test_y_copies_the_test_shown_from_any_screen(demo):
@@ -17,7 +17,7 @@ async def test_y_copies_the_test_shown_from_any_screen(demo):
             assert await ui.copied() == verdict_markdown(triage.problems[problem].lead)
             assert "unconfirmed" in ui.news
             await ui.press("escape")
-        assert await ui.copied("Y") == summary_markdown(triage)
+        assert await ui.copied("Y") == brief_markdown(triage)
 
 
 async def test_commands_and_the_ci_page(demo):

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from whyred_triage.judgement import Judgement as Judgement
     from whyred_triage.judgement import Problem as Problem
     from whyred_triage.judgement import Triage as Triage
+    from whyred_triage.render.brief import brief_markdown as brief_markdown
     from whyred_triage.render.documents import triage_document as triage_document
     from whyred_triage.render.markdown import summary_markdown as summary_markdown
     from whyred_triage.render.markdown import verdict_markdown as verdict_markdown
@@ -29,6 +30,7 @@ _HOMES = {
     "Triage": "whyred_triage.judgement",
     "WhyredError": "whyred_store.errors",
     "Workspace": "whyred_triage.workspace",
+    "brief_markdown": "whyred_triage.render.brief",
     "summary_markdown": "whyred_triage.render.markdown",
     "triage_document": "whyred_triage.render.documents",
     "verdict_markdown": "whyred_triage.render.markdown",

@@ -25,7 +25,10 @@ def judge_run(
     completeness = Completeness(lineage, judge.history, judge.checkout, judge.settings)
     gaps = list(completeness.doubts())
     # A file or hook that broke explains why its tests are missing, and somebody is on it.
-    if not any(stands_in(f.case, f.diagnosis) and f.lane != "can-wait" for f in triage.failures):
+    stand_ins = [f for f in triage.failures if stands_in(f.case, f.diagnosis)]
+    if stand_ins and not run.passed and all(f.origin == "inherited" for f in triage.failures):
+        gaps.append("No test passed: a failure of the base's keeps this branch from being tested.")
+    elif all(f.lane == "can-wait" for f in stand_ins):
         gaps += completeness.missing(beside, own_legs_only=one_leg)
     run.found_gaps[:] = gaps
     assurance = completeness.assurance() if run.status == "GREEN" else ""

@@ -6,7 +6,7 @@ import shlex
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 
 from msgspec import structs
 
@@ -16,14 +16,18 @@ from whyred_store.log.schema import Event, FailureRow
 from whyred_store.records import JOB
 from whyred_store.runs import Run
 from whyred_triage.advice import Adviser, refusal
+from whyred_triage.base import Asked, BaseFinder
 from whyred_triage.checkout.checkout import Checkout
+from whyred_triage.checkout.model import Suspect
 from whyred_triage.commands import prove, rerun_words
 from whyred_triage.evidence.former_ids import is_whole_file
 from whyred_triage.evidence.gather import Gatherer
 from whyred_triage.evidence.model import Evidence
 from whyred_triage.evidence.proved import Proofs
+from whyred_triage.evidence.proximity import describe
 from whyred_triage.judgement import (
     LANES,
+    Command,
     Judgement,
     MovedPackage,
     Problem,
@@ -31,7 +35,7 @@ from whyred_triage.judgement import (
     Triage,
     Verdict,
 )
-from whyred_triage.lineage import Lineage, default_branch, is_ahead, is_local, trace_lineage
+from whyred_triage.lineage import Base, Lineage, default_branch, is_ahead, is_local, trace_lineage
 from whyred_triage.places import Places
 from whyred_triage.problems import find_causes, form_problems
 from whyred_triage.proofs import Proof, read_proofs
@@ -61,6 +65,7 @@ class Judge:
     inputs: Sequence[str] = ()
     #: The runs of the reports that those words name.
     laid_over: Sequence[Run] = ()
+    base: Asked | None = None
 
     def __post_init__(self) -> None:
         merges = (run for run in self.history.runs if run.head != run.commit)
@@ -86,7 +91,13 @@ class Judge:
         return read_proofs(self.events, self.history.snapshot.warnings)
 
     def lineage(self, run: Run, *, hindsight: bool) -> Lineage:
-        return trace_lineage(run, self.history.runs, self.default_branch, hindsight=hindsight)
+        runs, default = self.history.runs, self.default_branch
+        base = self._find_base(run, hindsight=hindsight)
+        return trace_lineage(run, runs, default, hindsight=hindsight, base=base)
+
+    @cached_property
+    def _find_base(self) -> Callable[..., Base | str]:
+        return cache(BaseFinder(self.history, self.checkout, self.default_branch, self.base).find)
 
     def judge(self, run: Run, *, hindsight: bool, all_proofs: bool = False) -> Triage:
         """With `hindsight`, later re-runs of the run's commit count, and so do later proofs."""
@@ -108,7 +119,10 @@ class Judge:
             for each in evidence
         ]
         problems = form_problems(_follow_subtests(judgements), causes.values())
+        base = lineage.base.run if lineage.base else None
         return Triage(
+            base=base,
+            fixed=tuple(str(case.test) for case in self._gatherer.fixed(base, run)) if base else (),
             run=run,
             previous=lineage.previous,
             problems=tuple(self._note_later_commit(problem, run) for problem in problems),
@@ -169,11 +183,14 @@ class Judge:
             ),
             excerpt=evidence.excerpt,
             proof=evidence.proof,
+            origin=evidence.origin,
+            commands=_commands(rerun, prove, culprit),
             make_sparkline=partial(sparkline, evidence),
             case=case,
             diagnosis=diagnosis,
             file=reach.test_file,
             line=reach.test_line or case.line,
+            place=self._place(evidence),
             first_red=record.first_red.run,
             last_green=record.last_green.run if record.last_green else None,
             repeats=record.repeats,
@@ -183,14 +200,25 @@ class Judge:
             rerun=shlex.join(rerun),
         )
 
+    def _place(self, evidence: Evidence) -> tuple[str, int | None]:
+        reach = evidence.reach
+        for frame in reversed(evidence.diagnosis.frames):
+            path = "" if frame.library else self.checkout.find(reach.commit, frame.path)
+            if path and reach.test_file in ("", path):
+                return path, frame.line
+        return reach.test_file, reach.test_line or evidence.case.line
+
     def _prove_command(self, evidence: Evidence, test: str, rerun: list[str]) -> str:
         run = evidence.record.timeline.now.run
         # A lone log or report with no commit is most likely of what is checked out.
         is_lone = self.laid_over == [run]
         if not (run.commit or is_lone) or run.tree or self.checkout.problem:
             return ""
-        named = () if run is self._newest else ("--run", run.label)
+        named: tuple[str, ...] = () if run is self._newest else ("--run", run.label)
         named = named if run.commit else ("--commit", "HEAD")
+        if (comparison := evidence.comparison) and comparison.origin == "new" and self.base:
+            start = comparison.base.run.commit or comparison.base.fork
+            named += ("--good", start[:12]) if start and not comparison.fails_there else ()
         return prove((*self.inputs, *named), test, rerun, is_step=evidence.case.classname == JOB)
 
     @cached_property
@@ -210,6 +238,8 @@ class Judge:
         warnings = list(run.own_gaps)
         if len(cases) < run.failed:
             warnings.append(f"{count(run.failed - len(cases), 'failure')} could not be read.")
+        if lineage.no_base and (run.failed or self.base):
+            warnings.append(lineage.no_base)
         if run.coverage == "failures-only":
             warnings.append(
                 "This export lists only failures, so it is no history. Import full reports too."
@@ -236,8 +266,23 @@ class Judge:
         return warnings + checkout.warnings + checkout.unparsed()
 
 
+def _commands(rerun: list[str], prove: str, culprit: Suspect | None) -> tuple[Command, ...]:
+    """Only those that can be run as they are."""
+    offered = (
+        Command("rerun", tuple(rerun)),
+        Command("prove", tuple(shlex.split(prove)) if rerun and "prove - " not in prove else ()),
+        Command("show", ("git", "show", culprit.commit) if culprit else ()),
+    )
+    return tuple(each for each in offered if each.argv)
+
+
 def _remarks(evidence: Evidence, verdict: Verdict) -> list[str]:
     remarks = []
+    if comparison := evidence.comparison:
+        if comparison.origin == "inherited" and not comparison.same_words:
+            remarks.append("the base's message has other values in it")
+        if rival := comparison.rival:
+            remarks.append(f"it may not be the branch's: after the base's run, {describe(rival)}")
     if evidence.quarantine and evidence.newly_quarantined:
         source = evidence.quarantine.source
         remarks.append(f"its quarantine entry ({source}) arrived in the same range as the failure")

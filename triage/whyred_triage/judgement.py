@@ -31,8 +31,16 @@ Confidence = Literal["high", "medium", "low"]
 Lane = Literal["needs-you", "hand-off", "can-wait"]
 #: The row of the lanes' table that held.
 Reason = Literal[
-    "verdict", "cascade", "guarded", "proven-flake", "own-load", "environment", "unproven"
+    "inherited",
+    "verdict",
+    "cascade",
+    "guarded",
+    "proven-flake",
+    "own-load",
+    "environment",
+    "unproven",
 ]
+Origin = Literal["new", "inherited"]
 Kind = Literal["REAL_BUG", "STALE_TEST", "ENVIRONMENT_ISSUE"]
 State = Literal["met", "unmet", "unknown"]
 
@@ -100,6 +108,12 @@ class Step(Struct, frozen=True):
 
     def __str__(self) -> str:
         return f"{self.text} {self.command}".strip()
+
+
+class Command(Struct, frozen=True):
+    purpose: Literal["rerun", "prove", "show"]
+    #: To be run at the repository's root, with no shell.
+    argv: tuple[str, ...]
 
 
 class MovedPackage(Struct, frozen=True):
@@ -179,6 +193,9 @@ class Judgement:
     packages: tuple[MovedPackage, ...] = ()
     #: For a failure read from a job's log, the lines that say why.
     excerpt: str = ""
+    #: None if its run has no base.
+    origin: Origin | None = None
+    commands: tuple[Command, ...] = ()
     #: What `prove` found of it, or of another test of its problem.
     proof: Proof | None = None
     #: These only word evidence that is already gathered, and most are never asked for.
@@ -190,6 +207,8 @@ class Judgement:
     #: The test's file in the repository, and its line; empty and None if not found.
     file: str
     line: int | None
+    #: The same for the place to mark: where the test failed in its file, or a step's first error.
+    place: tuple[str, int | None]
     first_red: Run
     last_green: Run | None
     #: Failures in a row with this signature, re-runs included.
@@ -286,6 +305,10 @@ class Problem:
         return self.lead.confidence
 
     @property
+    def origin(self) -> Origin | None:
+        return self.lead.origin
+
+    @property
     def headline(self) -> str:
         return self.lead.diagnosis.headline or "No log"
 
@@ -309,13 +332,18 @@ class Triage:
     assurance: str = ""
     #: The other runs that stand for its branch, if it was chosen for one.
     beside: tuple[Triage, ...] = ()
+    #: The run that it is compared with, and the tests that fail there and pass here.
+    base: Run | None = None
+    fixed: tuple[str, ...] = ()
 
     @property
     def triggers(self) -> set[str]:
         """What `--fail-on` can match, here or in a run beside it."""
         # Results that never arrived may hide anything, and somebody has to look.
-        found = set() if self.run.complete else {"incomplete", "needs-you"}
+        found = set() if self.run.complete else {"incomplete", "needs-you", "new"}
         found |= {name for each in self.failures for name in (each.verdict, each.lane)}
+        if any(each.origin != "inherited" and each.lane != "can-wait" for each in self.failures):
+            found.add("new")
         return found.union(*(other.triggers for other in self.beside))
 
     @property

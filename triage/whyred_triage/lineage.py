@@ -20,6 +20,15 @@ from whyred_triage.wording import some
 _MOST_SIDE_RUNS = 200
 
 
+class Base(Struct, frozen=True):
+    """What a branch's run is compared with."""
+
+    run: Run
+    #: Where the branch left the base's line, and its commits since. Empty where git cannot tell.
+    fork: str = ""
+    own_commits: frozenset[str] = frozenset()
+
+
 class Lineage(Struct, frozen=True):
     """The runs that bear on one run."""
 
@@ -30,6 +39,9 @@ class Lineage(Struct, frozen=True):
     later: Sequence[Run]
     #: Other branches' and machines' runs that could hold a flip, or that ran this very code.
     side: Sequence[Run]
+    base: Base | None = None
+    #: Why a run that should have a base has none.
+    no_base: str = ""
 
     @property
     def previous(self) -> Run | None:
@@ -45,16 +57,25 @@ def default_branch(runs: Sequence[Run], stated: str, in_git: str) -> str:
     return next(likely, in_git or max(branches, key=branches.__getitem__, default=""))
 
 
-def trace_lineage(run: Run, runs: Sequence[Run], default: str, *, hindsight: bool) -> Lineage:
-    """`runs` are oldest first. With `hindsight`, later re-runs of the same code count."""
+def trace_lineage(
+    run: Run, runs: Sequence[Run], default: str, *, hindsight: bool, base: Base | str = ""
+) -> Lineage:
+    """`runs` are oldest first. With `hindsight`, later re-runs of the same code count.
+
+    A text for `base` says why there is none.
+    """
     position = runs.index(run)
     before = [other for other in runs[:position] if _comparable(other, run)]
     branch = run.branch or default
     own = [other for other in before if (other.branch or default) == branch]
     if branch.startswith(QUEUE):  # its entries hold different pull requests
         own = [other for other in own if other.code == run.code]
-    if branch != default:
-        # Never interleaved: the default branch's greens do not end a streak on this one.
+    # Never interleaved: the other branch's greens do not end a streak on this one.
+    if isinstance(base, Base):
+        trunk = runs_of(runs[: runs.index(base.run)], default, None, base.run.branch or default)
+        past = [other for other in trunk if other is not run and _comparable(other, run)]
+        own = [*past, base.run, *(own if branch != (base.run.branch or default) else ())]
+    elif branch != default:
         own = [other for other in before if (other.branch or default) == default] + own
     if not is_local(run):
         # A pass on a developer's machine must not end the streak of a bug that only CI shows.
@@ -67,7 +88,8 @@ def trace_lineage(run: Run, runs: Sequence[Run], default: str, *, hindsight: boo
     later = [r for r in after if r.code == run.code and _comparable(r, run) and not is_ahead(r)]
     in_line, repeats = set(line), Counter(other.code for other in (*before, run))
     side = [r for r in before if r not in in_line and (r.retried or repeats[r.code] > 1)]
-    return Lineage(run, line, later, side[-_MOST_SIDE_RUNS:])
+    found, why_not = (base, "") if isinstance(base, Base) else (None, base)
+    return Lineage(run, line, later, side[-_MOST_SIDE_RUNS:], found, why_not)
 
 
 def is_local(run: Run) -> bool:

@@ -71,7 +71,8 @@ def _named_cause(
         return Cause(
             f"drift {failure.drift.field} {failure.drift.new}", f"one change, {failure.drift}"
         )
-    if lane == "needs-you" and suspects and suspects[0].tie and not failure.proximity.dirty:
+    is_blamed = lane == "needs-you" or (verdict == "defect" and failure.origin == "inherited")
+    if is_blamed and suspects and suspects[0].tie and not failure.proximity.dirty:
         commit = suspects[0].commit
         return Cause(f"commit {commit}", f"one suspect commit, {short(commit)}")
     if failure.overloaded and verdict != "defect":
@@ -169,11 +170,12 @@ def form_problems(judgements: Sequence[Judgement], causes: Iterable[Cause]) -> l
     by_id = {cause.id: cause for cause in ordered}
     groups = defaultdict(list)
     for judgement in judgements:
-        groups[judgement.problem, judgement.lane].append(judgement)
+        groups[judgement.problem, judgement.lane, judgement.origin].append(judgement)
     return sorted(
-        (_problem(by_id[problem], members) for (problem, _), members in groups.items()),
+        (_problem(by_id[problem], members) for (problem, *_), members in groups.items()),
         key=lambda p: (
             LANES.index(p.lane),
+            p.origin == "inherited",
             -len(p.failures),
             _VERDICTS.index(p.verdict),
             p.lead.test,

@@ -64,6 +64,7 @@ class Workspace:
         *,
         repo: StrPath | None = None,
         store: StrPath | None = None,
+        base: StrPath | None = None,
         _options: ReadOptions | None = None,
     ) -> None:
         self._options = _options or ReadOptions()
@@ -83,10 +84,16 @@ class Workspace:
         plan = self._plan(given) if given else None
         self._options.on_step("Opening the history")
         self.history = History(self.places.store, *(plan.stores if plan else ()))
+        self._base = os.fspath(base or "").strip()
+        #: The batches that the base's reports gave, and those of them that no store holds.
+        self._base_batches: set[int] | None = None
+        self._only_the_base: set[int] = set()
         if plan:
             self._lay_over(plan, [path for path in given if not os.path.lexists(path)])
         if self._options.supplements:
             self._supplement()
+        if base and os.path.lexists(base):
+            self._lay_over_base(Path(base))
 
     def __enter__(self) -> Self:
         return self
@@ -120,13 +127,13 @@ class Workspace:
         self, run: str | None = None, *, suite: str | None = None, branch: str | None = None
     ) -> Triage:
         """Judge a run: by default the one that stands for the paths, else the default branch."""
-        if not self.history.runs:
+        runs = [r for r in self.history.runs if r.batches[0].batch not in self._only_the_base]
+        if not runs:
             raise NoRunsError(
                 "\n".join([*self.warnings, f"No runs in {self.places.store}. {HOW_TO_START}"])
             )
         from whyred_triage.gate import judge_branch
 
-        runs = self.history.runs
         among = runs if run or not self._offered else self._offered
         if among is runs and not (run or branch):
             branch = self._branch_of_this_job(suite)
@@ -210,6 +217,7 @@ class Workspace:
 
     @cached_property
     def _judge(self) -> Judge:
+        from whyred_triage.base import Asked
         from whyred_triage.judge import Judge
 
         hooks = self._options.on_step, self.on_failures
@@ -221,7 +229,31 @@ class Workspace:
             *hooks,
             self._inputs,
             self._offered,
+            Asked(self._base, self._runs_of(self._base_batches)) if self._base else None,
         )
+
+    def _runs_of(self, batches: set[int] | None) -> list[Run] | None:
+        runs = (r for r in self.history.runs if any(b.batch in (batches or ()) for b in r.batches))
+        return None if batches is None else list(runs)
+
+    def _lay_over_base(self, path: Path) -> None:
+        """What the flags and the job say of the run is not true of its base, but for the leg."""
+        from whyred_store.ingest import plan
+        from whyred_store.loading import load
+
+        offered = {row.batch for run in self._offered for row in run.batches}
+        planned = plan([path], RunFacts(variant=self._options.facts.variant))
+        self._warnings += planned.warnings
+        known, self._base_batches = self.history.known_reports(), set()
+        for loaded in load(planned.sources, known, parallel=self._options.parallel):
+            self._warnings += loaded.warnings
+            for packed in loaded.batches:
+                self.history.lay_over(packed)
+                self._only_the_base.add(packed.row.batch)
+                self.history.note_gaps(packed.row.batch, planned.held_back)
+            self._base_batches.update(map(known.__getitem__, loaded.already))
+        self._base_batches |= self._only_the_base
+        self._offered = self._runs_of(offered) or []
 
     def _plan(self, paths: list[Path]) -> Plan:
         from whyred_store.ingest import plan
@@ -280,6 +312,6 @@ class Workspace:
         # Perhaps a shard that died, or the very run to judge.
         if newest and (lost := [*plan.held_back, *(f"{path} does not exist" for path in absent)]):
             history.note_gaps(newest[-1], lost)
-        self._offered = [r for r in history.runs if any(b.batch in batches for b in r.batches)]
+        self._offered = self._runs_of(batches) or []
         if len(self._offered) > len(plan.sources):
             self.notes.append(f"The reports hold {len(self._offered):,} runs.")

@@ -60,6 +60,7 @@ class Inputs:
     group: Grouping = "auto"
     packages: tuple[Path, ...] = ()
     coverage: tuple[Path, ...] = ()
+    base: str | None = None
 
     @property
     def suite(self) -> str | None:
@@ -121,7 +122,9 @@ class Inputs:
             flags=self._flags(),
             on_step=on_step,
         )
-        return Workspace(self.paths, repo=self.repo, store=self.store, _options=options)
+        return Workspace(
+            self.paths, repo=self.repo, store=self.store, base=self.base, _options=options
+        )
 
 
 def with_places(command: Command) -> Command:
@@ -136,7 +139,8 @@ def with_places(command: Command) -> Command:
         paths, group = rest.pop("paths", None), rest.pop("group", "auto")
         paths = () if paths is None else with_standard_input(paths)
         files = rest.pop("packages_files", ()), rest.pop("coverage_files", ())
-        command(inputs=Inputs(paths, repo, store, stated, group, *files), **rest)
+        base = rest.pop("base", None)
+        command(inputs=Inputs(paths, repo, store, stated, group, *files, base), **rest)
 
     return gathered
 
@@ -196,4 +200,9 @@ def format_option(*formats: str) -> Callable[[Command], Command]:
 
 run_option = click.option(
     "--run", "run_id", metavar="ID", help="Judge this run, counting later re-runs of its commit."
+)
+base_option = click.option(
+    "--base",
+    metavar="PATH_OR_REF",
+    help="Compare with these reports, or this branch, commit or run. [default: the merge base]",
 )

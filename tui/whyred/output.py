@@ -32,6 +32,14 @@ def show_json_text(text: str) -> None:
     click.echo(text.removesuffix("\n").replace("##", r"#\u0023").encode())
 
 
+def show_orders(lines: Iterable[str]) -> None:
+    """Lines that a CI runner is meant to obey. Whoever made them has escaped their text."""
+    from whyred_store.text import clean
+
+    for line in lines:
+        click.echo(clean(line).encode())
+
+
 def tell(text: str) -> None:
     _echo(text, err=True)
 

@@ -13,7 +13,7 @@ from whyred_triage.judgement import (
     Triage,
 )
 from whyred_triage.proofs import Proof, statement
-from whyred_triage.render.headline import headline, run_line, size_of, still_red
+from whyred_triage.render.headline import base_line, headline, run_line, size_of, still_red
 from whyred_triage.render.proof import effort, named, results, role
 from whyred_triage.wording import short, some
 
@@ -22,13 +22,15 @@ _MOST_TESTS = 8
 
 def run_table(triage: Triage) -> str:
     lines = [f"{triage.run.status}  {headline(triage)}", run_line(triage.run)]
-    lines += filter(None, [triage.assurance])
+    lines += filter(None, [base_line(triage), triage.assurance])
     for lane in LANES:
         numbered = [(n, p) for n, p in enumerate(triage.problems, 1) if p.lane == lane]
         if numbered:
             tests = size_of(problem for _, problem in numbered)
             lines += ["", f"{LANE_TITLES[lane]} · {tests}"]
             lines += [line for n, problem in numbered for line in _problem(n, problem, triage)]
+    if triage.fixed:
+        lines += ["", f"Fixed: {some(triage.fixed, _MOST_TESTS)}"]
     if triage.passed_on_retry:
         names = some([str(case.test) for case in triage.passed_on_retry], _MOST_TESTS)
         lines += ["", f"Passed only on a retry: {names}"]

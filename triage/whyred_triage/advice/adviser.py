@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from whyred_store.records import JOB
 from whyred_triage import commands
+from whyred_triage.advice.branch import beside_the_base
 from whyred_triage.advice.model import Advice
 from whyred_triage.advice.proved import LOOK_OUTSIDE, after_trials
 from whyred_triage.checkout.model import Closeness, Rename, Suspect
@@ -69,6 +70,8 @@ class Adviser(Struct, frozen=True):
         if evidence.proof:
             tried = after_trials(advice, evidence, self.routing.lane, self.prove)
             advice = replace(tried, why=f"{advice.why} {tried.why}") if self.rename else tried
+        if evidence.comparison:
+            advice = beside_the_base(advice, evidence, verdict, self.culprit, self.owners)
         if evidence.diagnosis.mode is None:
             step = Step(
                 "Have the runner write failure details into its report: the log is missing."

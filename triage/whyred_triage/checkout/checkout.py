@@ -14,7 +14,7 @@ from pathlib import Path
 from whyred_store.git import PLAIN_DIFF, USUAL_DEFAULT_BRANCHES, Git, GitError, display
 from whyred_store.records import Case, TestId
 from whyred_store.text import clean, redact
-from whyred_triage.checkout.commits import Commit, Commits, Stretch
+from whyred_triage.checkout.commits import MOST_COMMITS, Commit, Commits, Stretch
 from whyred_triage.checkout.edits import Differ, Edits
 from whyred_triage.checkout.files import Contents, Files
 from whyred_triage.checkout.graph import Project
@@ -110,6 +110,13 @@ class Checkout:
     def fork_point(self, one: str, other: str) -> str:
         ends = self.resolve(one), self.resolve(other)
         return self._git.ask("merge_base", *ends) if self._git and all(ends) else ""
+
+    def ancestors(self, tips: Iterable[str], but: Iterable[str] = ()) -> list[str]:
+        """The latest commits that lead to any of the tips and to none of the others."""
+        wanted = [sha for sha in map(self.resolve, tips) if sha]
+        unwanted = [f"^{sha}" for sha in map(self.resolve, but) if sha]
+        options = (f"--max-count={MOST_COMMITS}", "--date-order", *wanted, *unwanted, "--")
+        return self._git.ask("rev_list", *options).split() if self._git and wanted else []
 
     def first_parents(self, sha: str, most: int) -> list[str]:
         """The branch's own commits before this one, the newest first."""

@@ -28,6 +28,7 @@ from whyred_triage.evidence.former_ids import find_former_ids, is_whole_file
 from whyred_triage.evidence.inference import Inference
 from whyred_triage.evidence.machine import Machines
 from whyred_triage.evidence.model import Evidence, FailedTest
+from whyred_triage.evidence.origin import Origins, with_own_suspects
 from whyred_triage.evidence.packages import Stock, StockReader
 from whyred_triage.evidence.proved import Proofs, after_proof
 from whyred_triage.evidence.proximity import between, measure_proximity
@@ -73,12 +74,29 @@ class Gatherer:
             failures = [self._failed_test(lineage.run, case) for case in cases]
         timelines = self._with_former_ids(lineage, failures, reader, reading.result())
         self._diagnose(each for timeline in timelines for each in timeline.everything)
-        alone = with_suspects(list(map(self._evidence, failures, timelines)))
+        alone = list(map(self._evidence, failures, timelines))
+        if base := lineage.base:
+            there = self._history.failures(base.run)
+            alone = list(map(Origins(base, there, self._diagnosis, self._checkout).compare, alone))
+        alone = list(map(with_own_suspects, with_suspects(alone)))
         is_asked = any(each.has_only_passed_before for each in alone)
         past = self._first_failures(lineage) if is_asked else FirstFailures()
         alone = [self._with_proof(replace(each, first_failures=past), proofs) for each in alone]
         others = CoFailures(alone, self._diagnoses, partial(self._earlier_timeout, lineage))
         return [replace(each, company=others.around(each)) for each in alone]
+
+    def fixed(self, base: Run, run: Run) -> list[FailureRow]:
+        """The base's failures that passed in the run."""
+        cases = [case for case in self._history.failures(base) if case.outcome == "failed"]
+        outcomes = self._history.outcomes(run) if cases else {}
+        has_logs = any(row.origin.logs for row in run.batches)
+
+        def has_passed(case: FailureRow) -> bool:
+            if case.key in outcomes or not (has_logs or case.classname == JOB):
+                return outcomes.get(case.key) == "passed"
+            return bool(self._inference.passes(self._failed_test(base, case), [run]))
+
+        return list(filter(has_passed, cases))
 
     def _with_proof(self, failure: Evidence, proofs: Proofs) -> Evidence:
         if not (proof := proofs.of(failure)):

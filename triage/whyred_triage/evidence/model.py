@@ -14,6 +14,8 @@ from whyred_triage.evidence.environment import Shift, Surroundings
 from whyred_triage.evidence.first_failures import FirstFailures
 from whyred_triage.evidence.proximity import Proximity, live
 from whyred_triage.evidence.record import Record
+from whyred_triage.judgement import Origin
+from whyred_triage.lineage import Base
 from whyred_triage.proofs import Conclusion, Proof
 from whyred_triage.settings import Settings
 
@@ -74,6 +76,18 @@ class Company(Struct, frozen=True, kw_only=True):
     earlier_timeout: str = ""
 
 
+class Comparison(Struct, frozen=True):
+    """A failure beside its run's base."""
+
+    base: Base
+    origin: Origin
+    #: The test fails there too, and with the very same message.
+    fails_there: bool
+    same_words: bool
+    #: The likeliest suspect, if it is a commit of the base's line that no run of that has tested.
+    rival: Suspect | None = None
+
+
 class Evidence(FailedTest, frozen=True, eq=False, kw_only=True):
     record: Record
     proximity: Proximity
@@ -92,6 +106,11 @@ class Evidence(FailedTest, frozen=True, eq=False, kw_only=True):
     excerpt: str = ""
     #: Its own, or that of another test of its problem.
     proof: Proof | None = None
+    comparison: Comparison | None = None
+
+    @property
+    def origin(self) -> Origin | None:
+        return self.comparison.origin if self.comparison else None
 
     @property
     def proved(self) -> Conclusion | None:

@@ -24,7 +24,7 @@ def headline(triage: Triage) -> str:
         retried = f" ({run.retried:,} only on a retry)" if run.retried else ""
         missing = "" if run.complete else " Some results are missing."
         return f"{run.passed:,} passed{retried}{skipped}.{missing}"
-    before = f" (previous run: {previous.failed:,})" if previous else ""
+    before = f" (previous run: {previous.failed:,})" if previous and not triage.base else ""
     urgent = sum(problem.lane == "needs-you" for problem in triage.problems)
     need = f"{urgent or 'none'} {'needs' if urgent <= 1 else 'need'} you"
     return (
@@ -51,7 +51,27 @@ def run_line(run: Run) -> str:
     return " · ".join(filter(None, parts))
 
 
+def base_line(triage: Triage) -> str:
+    """Empty with no base."""
+    if not (base := triage.base):
+        return ""
+    new = sum(each.origin == "new" for each in triage.failures)
+    code = "@".join(filter(None, (base.branch, short(base.commit)))) or f"run {base.label}"
+    inherited = len(triage.failures) - new
+    return f"Against {code}: {new:,} new, {inherited:,} inherited, {len(triage.fixed):,} fixed."
+
+
+def let_through(triage: Triage) -> str:
+    """What `--fail-on new` passes over, if anything."""
+    inherited = sum(each.origin == "inherited" for each in triage.failures)
+    flakes = sum(each.lane == "can-wait" for each in triage.failures)
+    parts = (count(inherited, "inherited failure"), count(flakes, "proven flake"))
+    return " and ".join(part for part in parts if not part.startswith("0"))
+
+
 def still_red(problem: Problem, run: Run) -> str:
-    """`new`, or how long it has been red."""
+    """`new`, or how long it has been red. Beside a base, whose it is."""
+    if problem.origin:
+        return problem.origin
     since = problem.red_since
     return "new" if since is run else f"red for {span(abs(run.started_at - since.started_at))}"

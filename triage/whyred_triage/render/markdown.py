@@ -4,15 +4,21 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 
+from whyred_store.readers.job_log.excerpt import cause
+from whyred_store.records import JOB
+from whyred_store.runs import Run
 from whyred_triage.judgement import LANE_TITLES, LANES, Judgement, Problem, Step, Triage
 from whyred_triage.proofs import Proof, statement
-from whyred_triage.render.headline import headline, run_line, size_of, still_red
+from whyred_triage.render.headline import base_line, headline, run_line, size_of, still_red
 from whyred_triage.render.proof import effort, named, results, role
 from whyred_triage.wording import short
 
 _SPECIALS = re.compile(r"[\\`*\[\]<&~|$]|(?<![^\W_])_|_(?![^\W_])")
 _BLOCK_START = re.compile(r"^(\d*)([#>+=.)-])")
+_LIVE = r"(?i)@\w|[#!]\d|\bGH-\d|://|\bwww\."
+_WIDEST = 160
 _MOST_TESTS_LISTED = 5
 _MOST_SUSPECTS = 3
 
@@ -37,8 +43,14 @@ def fenced(text: str, language: str = "") -> str:
 
 def inert(text: str) -> str:
     """Escaped, or as code if a forge would make a mention or link of it, or squeeze its spaces."""
-    is_live = re.search(r"(?i)@\w|[#!]\d|\bGH-\d|://|\bwww\.|\S  +\S", text)
-    return code(text) if is_live else escape(text)
+    return code(text) if re.search(rf"{_LIVE}|\S  +\S", text) else escape(text)
+
+
+def prose(text: str) -> str:
+    """A sentence, with only those words as code that a forge would act on."""
+    words = (code(word) if re.search(_LIVE, word) else word for word in text.split())
+    runs = groupby(words, key=lambda word: bool(re.search(_LIVE, word)))
+    return " ".join(" ".join(run) if is_live else escape(" ".join(run)) for is_live, run in runs)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -51,6 +63,30 @@ def _cell(text: str) -> str:
     return (
         shown.replace("|", r"\|") if shown.startswith("`") else shown
     )  # it ends a cell in code too
+
+
+def run_link(run: Run) -> str:
+    return f"<{run.url}>" if re.fullmatch(r"https?://[^\s<>]{1,280}", run.url) else ""
+
+
+def telling_lines(judgement: Judgement, most: int) -> str:
+    """The few lines of its log from the cause on, or else up to where it was raised."""
+    if judgement.excerpt and judgement.classname == JOB:
+        lines = judgement.excerpt.split("\n")
+        start = max(0, min(lines.index(cause(lines)) - 1, len(lines) - most))
+        return "\n".join(line[:_WIDEST] for line in lines[start : start + most])
+    error = judgement.diagnosis
+    frames = [frame for frame in error.frames if not frame.library][-(most // 3) :]
+    lines = [
+        f"{frame.path}{f':{frame.line}' if frame.line else ''}"
+        + (f" in {frame.function}" if frame.function else "")
+        + (f"\n    {frame.source.strip()}" if frame.source else "")
+        for frame in frames
+    ]
+    is_named = error.error_type and error.error_type not in error.message[:200]
+    said = f"{error.error_type}: {error.message}" if is_named else error.message
+    shown = "\n".join([*lines, said.strip()]).split("\n")
+    return "\n".join([line[:_WIDEST] for line in shown if line.strip()][:most])
 
 
 def verdict_markdown(judgement: Judgement) -> str:
@@ -94,9 +130,8 @@ def proof_markdown(proof: Proof) -> str:
 def summary_markdown(triage: Triage) -> str:
     """A whole run, for a hand-over."""
     blocks = [f"# {triage.run.status}: {escape(headline(triage))}", escape(run_line(triage.run))]
-    if re.fullmatch(r"https?://[^\s<>]+", triage.run.url):
-        blocks[-1] += f" · <{triage.run.url}>"
-    blocks += filter(None, [escape(triage.assurance)])
+    blocks[-1] += f" · {link}" if (link := run_link(triage.run)) else ""
+    blocks += filter(None, [escape(base_line(triage)), escape(triage.assurance)])
     if triage.warnings:
         blocks.append("\n".join(f"- Warning: {escape(text)}" for text in triage.warnings))
     for lane in LANES:
@@ -105,8 +140,10 @@ def summary_markdown(triage: Triage) -> str:
             tests = size_of(problem for _, problem in numbered)
             blocks.append(f"## {LANE_TITLES[lane].capitalize()} ({tests})")
             blocks.append("\n".join(_problem(n, problem, triage) for n, problem in numbered))
+    if triage.fixed:
+        blocks.append(f"Fixed: {listed(triage.fixed)}")
     if triage.passed_on_retry:
-        names = _listed([str(case.test) for case in triage.passed_on_retry])
+        names = listed([str(case.test) for case in triage.passed_on_retry])
         blocks.append(f"Passed only on a retry: {names}")
     return "\n\n".join(blocks) + "\n"
 
@@ -148,11 +185,11 @@ def _problem(number: int, problem: Problem, triage: Triage) -> str:
         f"{number}. **{problem.verdict}** ({', '.join(about)}): {code(problem.headline)}\n"
         f"{indent}- Why: {escape(lead.why)}\n"
         f"{indent}- Next: {_step(lead.next_steps[0])}\n"
-        f"{indent}- Tests: {_listed([failure.test for failure in problem.failures])}"
+        f"{indent}- Tests: {listed([failure.test for failure in problem.failures])}"
     )
 
 
-def _listed(names: list[str]) -> str:
-    rest = len(names) - _MOST_TESTS_LISTED
-    shown = ", ".join(map(code, names[:_MOST_TESTS_LISTED]))
+def listed(names: Sequence[str], most: int = _MOST_TESTS_LISTED) -> str:
+    rest = len(names) - most
+    shown = ", ".join(map(code, names[:most]))
     return f"{shown} and {rest} more" if rest > 0 else shown

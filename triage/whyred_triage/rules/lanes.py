@@ -20,6 +20,10 @@ def route(evidence: Evidence, verdict: Verdict) -> Routing:
     return Routing("needs-you", "unproven", "nothing shows that it will pass again by itself")
 
 
+def _inherited(evidence: Evidence, _: Verdict) -> str:
+    return "the base fails in the same way" if evidence.origin == "inherited" else ""
+
+
 def _grave_verdict(_: Evidence, verdict: Verdict) -> str:
     grave = {"defect": "a change broke it", "INSUFFICIENT_HISTORY": "it is too new to judge"}
     return grave.get(verdict, "")
@@ -78,6 +82,7 @@ def _outside_the_code(evidence: Evidence, verdict: Verdict) -> str:
 
 
 _TABLE: tuple[tuple[Reason, Lane, Callable[[Evidence, Verdict], str]], ...] = (
+    ("inherited", "hand-off", _inherited),
     ("verdict", "needs-you", _grave_verdict),
     ("cascade", "needs-you", _cascade),
     ("guarded", "needs-you", _guarded),

@@ -10,13 +10,16 @@ from typing import get_args
 import click
 
 from whyred import output
-from whyred.options import Inputs, format_option, run_option, with_reports
+from whyred.options import Inputs, base_option, format_option, run_option, with_reports
 from whyred.table import run_table, verdict_table
 from whyred_triage.judgement import LANES, Triage, Verdict
+from whyred_triage.render.annotations import workflow_commands
+from whyred_triage.render.brief import brief_markdown
 from whyred_triage.render.documents import triage_document
+from whyred_triage.render.headline import let_through
 from whyred_triage.render.markdown import summary_markdown, verdict_markdown
 
-_TRIGGERS = {name.lower(): name for name in (*get_args(Verdict), *LANES, "incomplete")}
+_TRIGGERS = {name.lower(): name for name in (*get_args(Verdict), *LANES, "incomplete", "new")}
 
 
 def _parse_triggers(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> set[str]:
@@ -28,29 +31,33 @@ def _parse_triggers(_: click.Context, __: click.Parameter, given: tuple[str, ...
 
 @click.command("classify")
 @with_reports
-@format_option()
+@format_option("table", "markdown", "json", "brief", "annotations")
 @click.option("--test", metavar="TEXT", help="Only the failures whose id holds this text, in full.")
 @run_option
+@base_option
 @click.option(
     "--fail-on",
     multiple=True,
     metavar="VERDICT_OR_LANE",
     callback=_parse_triggers,
-    help="Exit 1 on this verdict or lane, or on `incomplete`. Repeat it, or use commas.",
+    help="Exit 1 on this verdict or lane, `incomplete` or `new`. Repeat it, or use commas.",
 )
 @click.option("--replay", is_flag=True, help="A JSON line for each run, judged as on its day.")
 def command(
     inputs: Inputs, form: str, test: str | None, run_id: str | None, fail_on: set[str], replay: bool
 ) -> None:
     """Print a run's problems and verdicts. Writes only a cache."""
-    if replay and run_id:
-        raise click.UsageError("--replay judges every run, so leave out --run.")
-    if replay and form == "markdown":
+    if replay and (run_id or inputs.base):
+        raise click.UsageError("--replay judges every run, so leave out --run and --base.")
+    if replay and form not in ("table", "json"):
         raise click.UsageError("--replay prints only JSON, so leave out --format.")
     if replay:
         matched = _replay(inputs, test, fail_on)
     else:
-        matched = bool(print_run(inputs, form, test, run_id).triggers & fail_on)
+        triage = print_run(inputs, form, test, run_id)
+        matched = bool(triage.triggers & fail_on)
+        if "new" in fail_on and not matched and triage.problems:
+            output.tell(f"Nothing is new, so the gate lets through {let_through(triage)}.")
     sys.exit(1 if matched else 0)
 
 
@@ -64,6 +71,10 @@ def print_run(inputs: Inputs, form: str, test: str | None, run_id: str | None) -
         output.tell(f"No failure of run {triage.run.label} has {test!r} in its id.")
     if form == "json":
         output.show_json(triage_document(triage))
+    elif form == "brief":
+        output.show(brief_markdown(triage))
+    elif form == "annotations":
+        output.show_orders(workflow_commands(triage))
     elif form == "markdown":
         summary = [summary_markdown(triage)] if test is None else []
         output.show("\n".join([*summary, *map(verdict_markdown, triage.failures)]))

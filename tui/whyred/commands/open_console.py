@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 import click
 
 from whyred import output
-from whyred.options import Inputs, run_option, with_reports
+from whyred.options import Inputs, base_option, run_option, with_reports
 from whyred.piped import take_keys_from_the_terminal
 from whyred_store.refs import STANDARD_INPUT
 
@@ -22,6 +22,7 @@ mouse_option = click.option(
 @click.command("open")
 @with_reports
 @run_option
+@base_option
 @mouse_option
 def command(inputs: Inputs, run_id: str | None, no_mouse: bool) -> None:
     """Open a run in the console; print its table when piped. Writes only a cache."""

@@ -24,7 +24,8 @@ from whyred.console.theme import TERMINAL
 from whyred.console.widgets.lines import Lines
 from whyred.console.work import supersede
 from whyred_store.text import clean
-from whyred_triage.render.markdown import summary_markdown, verdict_markdown
+from whyred_triage.render.brief import brief_markdown
+from whyred_triage.render.markdown import verdict_markdown
 
 
 class ConsoleApp(App[str]):
@@ -34,7 +35,7 @@ class ConsoleApp(App[str]):
     CSS_PATH = "console.tcss"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("y", "copy_verdict", "Copy the test's verdict as markdown"),
-        Binding("Y", "copy_summary", "Copy the run's summary, for a hand-over"),
+        Binding("Y", "copy_summary", "Copy the run's brief, for a chat or a comment"),
         Binding("P", "page_copied", "Show what was copied in $PAGER"),
         Binding("Q", "quit_and_print", "Quit, and print what was copied"),
         Binding("question_mark,f1", "help", "Help"),
@@ -101,11 +102,11 @@ class ConsoleApp(App[str]):
         elif self.triage.error:
             self.copy_to_clipboard(str(self.triage.error), "the message")
         else:
-            self._tell("Only a test that fails in this run has a verdict. Y copies the summary.")
+            self._tell("Only a test that fails in this run has a verdict. Y copies the brief.")
 
     def action_copy_summary(self) -> None:
         if self.triage.loaded:
-            self.copy_to_clipboard(summary_markdown(self.triage.loaded.triage), "the summary")
+            self.copy_to_clipboard(brief_markdown(self.triage.loaded.triage), "the brief")
 
     def action_page_copied(self) -> None:
         text = self.clipboard or self._verdict()

@@ -39,7 +39,10 @@ class TestRow:
 
     @property
     def is_new(self) -> bool:
-        return bool(self.judgement and self.judgement.first_red is self.run)
+        found = self.judgement
+        if found and found.origin:
+            return found.origin == "new"
+        return bool(found and found.first_red is self.run)
 
     @cached_property
     def words(self) -> str:
@@ -49,7 +52,7 @@ class TestRow:
         if found:
             words += [f"{found.file}::{found.name}", found.diagnosis.headline, *found.owners]
             words += [found.verdict, VERDICT_WORDS[found.verdict], found.kind or ""]
-            words += [found.lane, LANE_TITLES[found.lane], found.mode or ""]
+            words += [found.lane, LANE_TITLES[found.lane], found.mode or "", found.origin or ""]
             words += [f"{each.commit[:7]} {each.author}" for each in found.suspects[:1]]
         else:
             words.append("passed on a retry")

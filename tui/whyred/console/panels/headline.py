@@ -27,7 +27,7 @@ from whyred.console.text import (
     wrap,
 )
 from whyred_store.runs import Run
-from whyred_triage.render.headline import headline
+from whyred_triage.render.headline import base_line, headline
 from whyred_triage.wording import count, short
 
 #: Tells the time; None for a recording, whose age means nothing.
@@ -108,6 +108,8 @@ def _notes(loaded: Shown) -> Text:
         notes.append((f"{count(len(triage.warnings), 'warning')} (w).", f"{STRONG} {ASIDE}"))
     if run.gaps:
         notes.append((f"Incomplete: {run.gaps[0]}", ALERT))
+    if triage.base:
+        notes.append(base_line(triage).removesuffix(".") + (" (w)." if triage.fixed else "."))
     if untested := sum(each.diagnosis.phase == "setup" for each in triage.failures):
         notes.append(f"{untested:,} died in setup, untested.")
     if len(loaded.runs) == 1 and run.failed:

@@ -13,7 +13,7 @@ from whyred.console.listing import Group
 from whyred.console.panels.marks import LANE_COLOURS, brief_span, drop_type, results, verdict_word
 from whyred.console.text import FAINT, STRONG, Part, shorten, styled
 from whyred.console.widgets.table import Column, Heading, Table
-from whyred_triage.judgement import LANE_TITLES, LANES, VERDICT_WORDS, Judgement, Lane
+from whyred_triage.judgement import LANE_TITLES, LANES, VERDICT_WORDS, Judgement, Lane, Origin
 from whyred_triage.render.headline import size_of
 from whyred_triage.wording import count
 
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from whyred_triage.findings.model import Standing
 
 _RECENT_RUNS = 7
+_WHOSE: dict[Origin | None, Part] = {"new": ("branch", STRONG), "inherited": "base", None: ""}
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ class ProblemTable(Table[Group | Fold]):
         Column("Tests", 5, right=True),
         Column("Group", 5),
         Column("Red", 4),
+        Column("Whose", 6),
         Column(f"Last {_RECENT_RUNS}", _RECENT_RUNS, from_width=112),
         Column("What broke", 18, cut=drop_type, greed=8),
         Column("Why", 18, from_width=104),
@@ -87,6 +89,7 @@ class ProblemTable(Table[Group | Fold]):
             f"{len(row.entries):,}",
             "guess" if problem.guessed else "",
             ("new", STRONG) if since is run else brief_span(run.started_at - since.started_at),
+            _WHOSE[problem.origin],
             styled(" " * (_RECENT_RUNS - len(lead.history)), results(lead.history[-_RECENT_RUNS:])),
             problem.headline,
             lead.brief_why,

@@ -10,7 +10,7 @@ from whyred.console.engine import Progress
 from whyred.console.text import ACCENT, ALERT, FAINT, GOOD, STRONG, Part, fit, styled, wrap
 from whyred.console.widgets.lines import Page
 from whyred_triage.judgement import Triage
-from whyred_triage.wording import count
+from whyred_triage.wording import count, some
 
 
 class Notice(Page):
@@ -42,7 +42,9 @@ class Notice(Page):
         if run.status == "GREEN":
             paragraphs: list[Part] = [("Nothing failed, so nothing needs you.", f"{STRONG} {GOOD}")]
             paragraphs.append(triage.assurance)
-            if previous and previous.failed:
+            if triage.fixed:
+                paragraphs.append(f"Fixed, beside its base: {some(triage.fixed, 8)}.")
+            elif previous and previous.failed:
                 paragraphs.append(f"The run before had {count(previous.failed, 'failure')}.")
         else:
             paragraphs = [("No failure was reported, but this run is not green.", ALERT)]

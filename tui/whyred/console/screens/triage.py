@@ -30,7 +30,7 @@ from whyred_triage.wording import count
 _HINTS = (
     ("/", "filter"),
     ("y", "copy"),
-    ("Y", "summary"),
+    ("Y", "brief"),
     ("s", "step"),
     ("l", "log"),
     ("d", "diff"),
@@ -46,7 +46,7 @@ _HINTS_WHEN_GREEN = (
     ("[ ]", "runs"),
     ("R", "pick"),
     ("r", "reload"),
-    ("Y", "summary"),
+    ("Y", "brief"),
     ("f", "flaky"),
     ("F", "findings"),
 )
@@ -155,7 +155,8 @@ class TriageScreen(InspectingScreen):
 
         assert self.loaded
         triage = self.loaded.triage
-        texts = dict.fromkeys([*triage.run.gaps, *triage.warnings, *self.loaded.notes])
+        fixed = (f"Fixed: {test}" for test in triage.fixed)
+        texts = dict.fromkeys([*triage.run.gaps, *triage.warnings, *self.loaded.notes, *fixed])
         document = Document("Warnings and notes", clean("\n".join(texts) or "None."))
         self.app.push_screen(ReadingScreen(document))
 

@@ -1,0 +1,114 @@
+"""A run in a few lines of markdown, for a comment, a chat or a coding agent."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from textwrap import indent
+
+from whyred_store.records import JOB
+from whyred_triage.judgement import LANE_TITLES, VERDICT_WORDS, Problem, Triage
+from whyred_triage.render.headline import (
+    base_line,
+    headline,
+    let_through,
+    run_line,
+    size_of,
+    still_red,
+)
+from whyred_triage.render.markdown import code, fenced, listed, prose, run_link, telling_lines
+from whyred_triage.wording import count
+
+MOST_CHARACTERS = 6000
+_ROOM_FOR_THE_REST = 160
+_LONGEST_TEXT, _LONGEST_NAME, _LONGEST_COMMAND = 300, 120, 400
+_MOST_WARNINGS = _MOST_FIXED = 3
+_EXCERPT_LINES = 6
+#: The first character of what a CI runner would obey, were the brief printed in a job.
+_ORDER = re.compile(r"(?im)#(?=#(?:vso|teamcity)?\[)|^[^\S\n]*+:(?=:)")
+
+
+def brief_markdown(triage: Triage) -> str:
+    """At most 6,000 characters. No text from a test can mention anyone, or start a line."""
+    blocks, lane = _opening(triage), ""
+    fixed = [f"**Fixed:** {_names(triage.fixed, _MOST_FIXED)}"] if triage.fixed else []
+    room = MOST_CHARACTERS - _ROOM_FOR_THE_REST - _size(fixed)
+    for number, problem in enumerate(triage.problems, 1):
+        title = [f"#### {_section(problem)}"] if _section(problem) != lane else []
+        more = [*title, _problem(number, problem, triage)]
+        if _size(blocks + more) > room:
+            rest = triage.problems[number - 1 :]
+            urgent = sum(each.lane == "needs-you" for each in rest)
+            blocks.append(
+                f"Left out: {count(len(rest), 'problem')} ({size_of(rest)}), of which "
+                f"{urgent:,} need you. `whyred classify` lists them all."
+            )
+            break
+        blocks, lane = blocks + more, _section(problem)
+    return _ORDER.sub(r"\g<0> ", "\n\n".join(blocks + fixed)) + "\n"
+
+
+def _opening(triage: Triage) -> list[str]:
+    run = triage.run
+    about = " · ".join(filter(None, (_said(run_line(run)), run_link(run))))
+    blocks = [f"### {run.status}: {prose(headline(triage))}", _answer(triage), about]
+    warnings = list(dict.fromkeys([*run.gaps, *triage.warnings]))
+    lines = [f"- Warning: {_said(text)}" for text in warnings[:_MOST_WARNINGS]]
+    if rest := len(warnings[_MOST_WARNINGS:]):
+        lines.append(f"- And {count(rest, 'more warning')}.")
+    return list(filter(None, [*blocks, "\n".join(lines)]))
+
+
+def _answer(triage: Triage) -> str:
+    """To "is it mine?", or else what a green run rests on."""
+    if not (triage.base and triage.problems):
+        return _said(f"{base_line(triage)} {triage.assurance}")
+    mine = [p for p in triage.problems if p.origin == "new" and p.lane != "can-wait"]
+    if mine:
+        said = f"New on this branch: {size_of(mine)}."
+    elif "new" in triage.triggers:
+        said = "Nothing new was reported, but that is not the whole run."
+    else:
+        said = f"Nothing here is this branch's: only {let_through(triage)}."
+    return f"**{said}** {_said(base_line(triage))}"
+
+
+def _section(problem: Problem) -> str:
+    return "Inherited" if problem.origin == "inherited" else LANE_TITLES[problem.lane].capitalize()
+
+
+def _problem(number: int, problem: Problem, triage: Triage) -> str:
+    lead, verdict = problem.lead, VERDICT_WORDS[problem.verdict].lower()
+    about = [] if lead.refusal else [verdict, f"{problem.confidence} confidence"]
+    about += [still_red(problem, triage.run), *["grouped by a guess"] * problem.guessed]
+    tests = _names([each.test for each in problem.failures], 1)
+    lines = [
+        f"**{_said(lead.brief_next)}:** {code(problem.headline)}  ",
+        f"{tests} ({', '.join(about)}). {_said(lead.why)}",
+    ]
+    if problem.lane != "can-wait" and problem.origin != "inherited":
+        if lead.classname == JOB and lead.excerpt:
+            lines.append(fenced(telling_lines(lead, _EXCERPT_LINES)))
+        steps = lead.next_steps[: 1 + (problem.lane == "needs-you")]
+        offered = [step for step in steps if 0 < len(step.command) <= _LONGEST_COMMAND]
+        lines[1] += "".join(f" {_said(s.text.rstrip(':.'))}." for s in steps if s not in offered)
+        script = [f"# {' '.join(s.text[:_LONGEST_TEXT].split())}\n{s.command}" for s in offered]
+        lines += [fenced("\n".join(script), "sh")] * bool(script)
+    return f"{number}. " + indent("\n".join(lines), " " * len(f"{number}. ")).lstrip()
+
+
+def _names(tests: Sequence[str], most: int) -> str:
+    return listed([*(_cut(test, _LONGEST_NAME) for test in tests[:most]), *tests[most:]], most)
+
+
+def _said(text: str) -> str:
+    return prose(_cut(text, _LONGEST_TEXT))
+
+
+def _cut(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length - 1]}…"
+
+
+def _size(blocks: list[str]) -> int:
+    # Making an order harmless adds a character to it.
+    return sum(len(block) + len(_ORDER.findall(block)) + 2 for block in blocks)
