@@ -7,6 +7,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -14,7 +15,7 @@ from msgspec import MsgspecError, json, structs
 
 from whyred_store.log.database import among
 from whyred_store.log.packing import attach
-from whyred_store.log.schema import ORIGIN, BatchRow, Event, FailureRow, Packed
+from whyred_store.log.schema import FORGOTTEN_IN, ORIGIN, BatchRow, Event, FailureRow, Packed
 from whyred_store.log.snapshot import Snapshot
 from whyred_store.records import (
     OUTCOMES,
@@ -31,6 +32,7 @@ T = TypeVar("T")
 _BATCH = json.Decoder(BatchRow)
 _FAILURE = json.Decoder(FailureRow)
 _IS_ORIGIN = f"kind = '{ORIGIN}'"
+_FORGOTTEN = FORGOTTEN_IN.format("$events")
 _PAIRS = """(SELECT pair[1], pair[2] FROM unnest(from_json(?, '[["BIGINT"]]')) pairs(pair))"""
 
 
@@ -56,7 +58,12 @@ class History:
     def close(self) -> None:
         self.snapshot.close()
 
+    @cached_property
+    def _forgotten(self) -> set[int]:
+        return {batch for (batch,) in self.snapshot.query(f"FROM {_FORGOTTEN}")}
+
     def lay_over(self, packed: Packed) -> None:
+        packed.move_past(self._forgotten)
         self.snapshot.overlay.add_tests(packed)
         if not self.snapshot.holds(packed.row.batch):
             self.snapshot.overlay.add(packed)
@@ -81,7 +88,7 @@ class History:
                 f"""SELECT to_json(b) FROM (
                     SELECT * EXCLUDE (reports, body), coalesce(body, '{{}}')::JSON AS origin
                     FROM $batches LEFT JOIN (SELECT batch, body FROM $events WHERE {_IS_ORIGIN})
-                    USING (batch)) b"""
+                    USING (batch) WHERE batch NOT IN {_FORGOTTEN}) b"""
             )
             self._runs = assemble(self._amended(_BATCH.decode(text)) for (text,) in rows)
             self._run_of = {row.batch: run for run in self._runs for row in run.batches}
@@ -95,7 +102,7 @@ class History:
         """The batch that each report's digest stands in; the newest, if several."""
         rows = self.snapshot.query(
             "SELECT report, batch FROM (SELECT unnest(reports) AS report, batch, started_at "
-            "FROM $batches) ORDER BY started_at"
+            f"FROM $batches WHERE batch NOT IN {_FORGOTTEN}) ORDER BY started_at"
         )
         return dict(rows)
 

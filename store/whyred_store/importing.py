@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 
 from whyred_store.errors import WhyredError
@@ -14,10 +14,11 @@ from whyred_store.loading import load
 from whyred_store.log.database import among, rows_of
 from whyred_store.log.listing import list_segments
 from whyred_store.log.packing import Packer
-from whyred_store.log.schema import ORIGIN
+from whyred_store.log.schema import FORGOTTEN, ORIGIN, Event
 from whyred_store.log.segments import Segment
 from whyred_store.log.writer import Writer, writing
 from whyred_store.records import Batch
+from whyred_store.runs import Run
 
 
 @dataclass
@@ -75,6 +76,13 @@ def append(batches: Iterable[Batch], store: Path) -> None:
             writer.add(packer.pack(batch))
 
 
+def forget(run: Run, store: Path, by: str) -> None:
+    """Retract a run. Its reports can then be imported again."""
+    body = {"run": run.label, "by": by, "batches": [row.batch for row in run.batches]}
+    with writing(store) as writer:
+        writer.add_events([Event(datetime.now(UTC), FORGOTTEN, body)])
+
+
 def archive(store: Path, before: datetime, into: Path) -> Imported:
     """Move the runs that started before a time into another store. Decisions stay in both."""
     if store.resolve() == into.resolve():
@@ -111,6 +119,7 @@ def _merge(other: Path, writer: Writer, done: Imported) -> None:
     listing = list_segments(other)
     done.warnings += listing.warnings
     new = writer.missing([batch for segment in listing.live for batch in segment.owned])
+    new -= writer.forgotten
     done.already += bool(listing.live) and not new
     [(runs, results, batches)] = writer.connection.execute(
         f"""SELECT count(DISTINCT (run_id, coalesce(attempt, 1), suite, "commit")),
@@ -119,6 +128,7 @@ def _merge(other: Path, writer: Writer, done: Imported) -> None:
     ).fetchall()
     for segment in listing.live:
         _copy(segment, new & segment.owned, writer)
+    del writer.forgotten  # read again when needed: the other store may have forgotten more
     done.runs += runs
     done.results += results
     done.events += len(new) - batches

@@ -42,6 +42,10 @@ def after(*, guessed=False, habitual=False):
 
 
 ROWS = {
+    ("inherited", "hand-off"): [
+        (CLEAN, {"change": DIRECT, "origin": "inherited"}, "the base fails in the same way"),
+        (FLAKY, {"origin": "inherited"}, "the base fails in the same way"),
+    ],
     ("verdict", "needs-you"): [
         (CLEAN, {"change": DIRECT}, "a change broke it"),
         (CLEAN, {"change": DIRECT} | after(), "a change broke it"),
@@ -49,6 +53,7 @@ ROWS = {
         (CLEAN, PAGE_GOT_503 | {"change": WEAK}, "a change broke it"),
         (CLEAN, PAGE_GOT_503 | MARKUP | {"served": {"a.html": []}}, "a change broke it"),
         (FLAKY, {"new": True}, "too new to judge"),
+        (CLEAN, {"change": DIRECT, "origin": "new"}, "a change broke it"),
     ],
     ("cascade", "needs-you"): [
         (FLAKY, after(), "test_seed has brought it down"),

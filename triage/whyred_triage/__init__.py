@@ -8,6 +8,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from whyred_store.errors import WhyredError as WhyredError
     from whyred_store.runs import Run as Run
+    from whyred_triage.digest import Digest as Digest
+    from whyred_triage.digest.render import digest_document as digest_document
+    from whyred_triage.digest.render import digest_markdown as digest_markdown
     from whyred_triage.findings import Finding as Finding
     from whyred_triage.findings import Findings as Findings
     from whyred_triage.flaky import FlakyTest as FlakyTest
@@ -17,10 +20,12 @@ if TYPE_CHECKING:
     from whyred_triage.render.brief import brief_markdown as brief_markdown
     from whyred_triage.render.documents import triage_document as triage_document
     from whyred_triage.render.markdown import summary_markdown as summary_markdown
+    from whyred_triage.render.markdown import trace_lines as trace_lines
     from whyred_triage.render.markdown import verdict_markdown as verdict_markdown
     from whyred_triage.workspace import Workspace as Workspace
 
 _HOMES = {
+    "Digest": "whyred_triage.digest",
     "Finding": "whyred_triage.findings",
     "Findings": "whyred_triage.findings",
     "FlakyTest": "whyred_triage.flaky",
@@ -31,7 +36,10 @@ _HOMES = {
     "WhyredError": "whyred_store.errors",
     "Workspace": "whyred_triage.workspace",
     "brief_markdown": "whyred_triage.render.brief",
+    "digest_document": "whyred_triage.digest.render",
+    "digest_markdown": "whyred_triage.digest.render",
     "summary_markdown": "whyred_triage.render.markdown",
+    "trace_lines": "whyred_triage.render.markdown",
     "triage_document": "whyred_triage.render.documents",
     "verdict_markdown": "whyred_triage.render.markdown",
 }

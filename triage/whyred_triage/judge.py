@@ -10,11 +10,13 @@ from functools import cache, cached_property, partial
 
 from msgspec import structs
 
+from whyred_store.errors import WhyredError
 from whyred_store.events import Logged
 from whyred_store.history import History
 from whyred_store.log.schema import Event, FailureRow
 from whyred_store.records import JOB
 from whyred_store.runs import Run
+from whyred_store.text import clean
 from whyred_triage.advice import Adviser, refusal
 from whyred_triage.base import Asked, BaseFinder
 from whyred_triage.checkout.checkout import Checkout
@@ -36,8 +38,9 @@ from whyred_triage.judgement import (
     Verdict,
 )
 from whyred_triage.lineage import Base, Lineage, default_branch, is_ahead, is_local, trace_lineage
+from whyred_triage.notes import Notes
 from whyred_triage.places import Places
-from whyred_triage.problems import find_causes, form_problems
+from whyred_triage.problems import find_causes, form_problems, with_notes
 from whyred_triage.proofs import Proof, read_proofs
 from whyred_triage.rules import apply_rules
 from whyred_triage.rules.confidence import rate_confidence
@@ -90,6 +93,15 @@ class Judge:
     def proofs(self) -> list[Logged[Proof]]:
         return read_proofs(self.events, self.history.snapshot.warnings)
 
+    def who(self, by: str) -> str:
+        """The name to record: as given, else git's user, else the system's."""
+        from getpass import getuser
+
+        try:
+            return " ".join(clean(by).split()) or self.checkout.user or getuser()
+        except (KeyError, OSError) as error:
+            raise WhyredError("Git names no user here. Say who you are with --by.") from error
+
     def lineage(self, run: Run, *, hindsight: bool) -> Lineage:
         runs, default = self.history.runs, self.default_branch
         base = self._find_base(run, hindsight=hindsight)
@@ -119,6 +131,10 @@ class Judge:
             for each in evidence
         ]
         problems = form_problems(_follow_subtests(judgements), causes.values())
+        if said := [e for e in self.events if hindsight or e.at <= run.started_at] * bool(failed):
+            notes = Notes(said, self.history.snapshot.warnings)
+            records = {each.case.key: each.record for each in evidence}
+            problems = [with_notes(problem, notes, records) for problem in problems]
         base = lineage.base.run if lineage.base else None
         return Triage(
             base=base,

@@ -14,6 +14,7 @@ from whyred_store.records import Outcome
 from whyred_store.runs import Run
 from whyred_triage.checkout.model import Rename, Suspect
 from whyred_triage.diagnosis.model import Diagnosis
+from whyred_triage.notes import Dismissal, Note
 from whyred_triage.proofs import Proof
 from whyred_triage.settings import Mode, Pattern
 
@@ -196,6 +197,9 @@ class Judgement:
     #: None if its run has no base.
     origin: Origin | None = None
     commands: tuple[Command, ...] = ()
+    #: On its problem, oldest first.
+    notes: tuple[Note, ...] = ()
+    dismissal: Dismissal | None = None
     #: What `prove` found of it, or of another test of its problem.
     proof: Proof | None = None
     #: These only word evidence that is already gathered, and most are never asked for.
@@ -263,6 +267,11 @@ class Judgement:
     @property
     def signature(self) -> str:
         return self.diagnosis.signature
+
+    @property
+    def said(self) -> list[str]:
+        """What people have said of it, a line each."""
+        return [str(each) for each in (*self.notes, self.dismissal) if each]
 
     @property
     def fired(self) -> RuleResult | None:

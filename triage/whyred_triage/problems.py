@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from hashlib import sha256
@@ -11,7 +12,9 @@ from msgspec.structs import replace
 
 from whyred_triage.checkout.model import Suspect
 from whyred_triage.evidence.model import Evidence
+from whyred_triage.evidence.record import Record
 from whyred_triage.judgement import LANES, VERDICT_WORDS, Judgement, Lane, Problem, Verdict
+from whyred_triage.notes import Dismissal, Note, Notes, together
 from whyred_triage.rules.lanes import route
 from whyred_triage.wording import short
 
@@ -181,6 +184,27 @@ def form_problems(judgements: Sequence[Judgement], causes: Iterable[Cause]) -> l
             p.lead.test,
         ),
     )
+
+
+def with_notes(problem: Problem, notes: Notes, records: Mapping[int, Record]) -> Problem:
+    """What was said of one of its tests holds for all, unless they are joined by a guess."""
+    said: dict[Judgement, tuple[list[Note], Dismissal | None]] = {}
+    for each in problem.failures:
+        key, record = each.case.key, records[each.case.key]
+        streak = [entry.run for entry in record.timeline.streak]
+        alike = streak[streak.index(record.first_red.run) :]
+        said[each] = notes.on(key, streak), notes.dismissal(key, alike)
+    shared = together(note for own, _ in said.values() for note in own)
+    dismissal = next((own for _, own in said.values() if own), None)
+    if not (shared or dismissal):
+        return problem
+    failures = (
+        dataclasses.replace(each, notes=tuple(own[0]), dismissal=own[1])
+        if problem.guessed
+        else dataclasses.replace(each, notes=shared, dismissal=dismissal)
+        for each, own in said.items()
+    )
+    return dataclasses.replace(problem, failures=tuple(failures))
 
 
 def _problem(cause: Cause, members: Sequence[Judgement]) -> Problem:

@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 from msgspec import structs
 
@@ -16,7 +17,7 @@ from whyred_store.history import History
 from whyred_store.records import CI_MARKS, RunFacts
 from whyred_store.refs import STANDARD_INPUT
 from whyred_store.runs import Run
-from whyred_triage.judgement import Triage
+from whyred_triage.judgement import Problem, Triage
 from whyred_triage.lineage import find_run, runs_of
 from whyred_triage.places import find_places
 from whyred_triage.wording import some
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from whyred_store.ingest.supplements import SupplementFile
     from whyred_store.log.schema import FailureRow
     from whyred_triage.checkout.checkout import Checkout
+    from whyred_triage.digest import Digest
     from whyred_triage.findings import Findings
     from whyred_triage.flaky import FlakyTest
     from whyred_triage.flaky.proposal import Proposal
@@ -36,6 +38,7 @@ StrPath = str | os.PathLike[str]
 HOW_TO_START = (
     "Open a report with `whyred PATH`, keep it with `whyred import PATH`, or try `whyred demo`."
 )
+_WEEK = timedelta(days=7)
 _LATER_RUN_UNREAD = "The latest reports given could not be read, so this is an earlier run."
 
 
@@ -129,9 +132,7 @@ class Workspace:
         """Judge a run: by default the one that stands for the paths, else the default branch."""
         runs = [r for r in self.history.runs if r.batches[0].batch not in self._only_the_base]
         if not runs:
-            raise NoRunsError(
-                "\n".join([*self.warnings, f"No runs in {self.places.store}. {HOW_TO_START}"])
-            )
+            self._refuse_to_choose(runs)
         from whyred_triage.gate import judge_branch
 
         among = runs if run or not self._offered else self._offered
@@ -141,13 +142,7 @@ class Workspace:
         if run:
             return self.judge(find_run(fitting, run), hindsight=True)
         if not fitting:
-            suites = sorted({each.suite for each in runs if each.suite})
-            branches = sorted({each.branch for each in runs if each.branch})
-            raise WhyredError(
-                "No run fits that --suite and --branch. "
-                f"Suites: {some(suites, 8) or 'none named'}. "
-                f"Branches: {some(branches, 8) or 'none named'}. `whyred runs` lists every run."
-            )
+            self._refuse_to_choose(runs)
         offered, one_leg = bool(self._offered), bool(self._options.facts.variant)
         return self._told(judge_branch(self._judge, fitting, offered=offered, one_leg=one_leg))
 
@@ -177,6 +172,30 @@ class Workspace:
 
         return Findings(self._judge)
 
+    def digest(
+        self, since: timedelta = _WEEK, *, suite: str | None = None, branch: str | None = None
+    ) -> Digest:
+        """What is new, still red, mended and flaky, counted back from the newest run."""
+        from whyred_triage.digest import make_digest
+
+        runs, default = self.history.runs, self._judge.default_branch
+        fitting = runs_of(runs, default, suite, branch) or self._refuse_to_choose(runs)
+        digest = make_digest(self._judge, fitting, since)
+        return replace(digest, warnings=tuple(dict.fromkeys([*self.warnings, *digest.warnings])))
+
+    def note(self, triage: Triage, test: str, **said: str) -> Problem:
+        """For `whyred note`; not part of the Python API."""
+        from whyred_triage.amending import note
+
+        return note(self._judge, triage, test, **said)
+
+    def forget(self, label: str, *, suite: str | None, commit: str, by: str) -> Run:
+        """For `whyred forget`; not part of the Python API."""
+        from whyred_triage.amending import forget
+
+        runs = [r for r in self.runs if suite in (None, r.suite) and r.commit.startswith(commit)]
+        return forget(self._judge, runs, label, by=by)
+
     def prover(self, **how: Any) -> Prover:
         """For `whyred prove`; not part of the Python API."""
         from whyred_triage.prove.prover import Prover
@@ -189,6 +208,19 @@ class Workspace:
 
         one_leg = bool(self._options.facts.variant)
         return self._told(judge_run(self._judge, run, hindsight=hindsight, one_leg=one_leg))
+
+    def _refuse_to_choose(self, runs: Sequence[Run]) -> NoReturn:
+        if not runs:
+            raise NoRunsError(
+                "\n".join([*self.warnings, f"No runs in {self.places.store}. {HOW_TO_START}"])
+            )
+        suites = sorted({each.suite for each in runs if each.suite})
+        branches = sorted({each.branch for each in runs if each.branch})
+        raise WhyredError(
+            "No run fits that --suite and --branch. "
+            f"Suites: {some(suites, 8) or 'none named'}. "
+            f"Branches: {some(branches, 8) or 'none named'}. `whyred runs` lists every run."
+        )
 
     def _branch_of_this_job(self, suite: str | None) -> str | None:
         """A CI job that has stored a run is asking about that, and not about the default branch."""

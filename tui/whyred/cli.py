@@ -21,13 +21,17 @@ _MODULES = {
     "demo": "demo",
     "classify": "classify",
     "prove": "prove",
+    "digest": "digest",
     "runs": "runs",
     "flaky": "flaky",
     "import": "import_reports",
     "pull": "pull",
     "collect": "collect",
     "findings": "findings",
+    "note": "note",
+    "forget": "forget",
     "archive": "archive",
+    "mcp": "mcp",
 }
 _OWN_OPTIONS = ("-h", "--help", "--version")
 

@@ -206,3 +206,6 @@ base_option = click.option(
     metavar="PATH_OR_REF",
     help="Compare with these reports, or this branch, commit or run. [default: the merge base]",
 )
+by_option = click.option(
+    "--by", default="", metavar="NAME", help="Who did it. [default: git's user]"
+)

@@ -51,6 +51,7 @@ def verdict_table(judgement: Judgement) -> str:
         ("Verdict", f"{verdict}; lane {judgement.lane}"),
         ("Lane", judgement.routing.fact),
         ("Why", judgement.why),
+        *(("Note", line) for line in judgement.said),
         ("Error", judgement.diagnosis.headline or "no log"),
         *(("Caveat", caveat) for caveat in judgement.caveats),
         *((signal.label, signal.summary) for signal in judgement.signals),
@@ -90,6 +91,7 @@ def _problem(number: int, problem: Problem, triage: Triage) -> list[str]:
     return [
         f"{number:>3}  {word:<7}  {problem.confidence or '-':<6}  {problem.headline}  ({about})",
         f"     Why      {lead.why}",
+        *(f"     Note     {line}" for line in lead.said),
         f"     Next     {lead.next_steps[0]}",
         *(f"     Then     {step}" for step in lead.next_steps[1:2] if _proves(step, lead)),
         *(f"     {'' if at else 'Tests':<7}  {name}" for at, name in enumerate(names)),

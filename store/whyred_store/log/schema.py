@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from datetime import datetime
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from whyred_store.records import LOCAL, Case, Environment, Origin, Resources, Scope
+from whyred_store.records import LOCAL, Case, Environment, Origin, Resources, Scope, digest
 
 FORMAT = 1
 #: The kind of event that holds an `Origin`. It shares its batch's id, and so travels with it.
 ORIGIN = "batch.origin"
+#: The kind of event that retracts batches. They stay in the log, so that no merge restores them.
+FORGOTTEN = "run.forgotten"
+#: Their ids, from a table of events.
+FORGOTTEN_IN = f"""(SELECT unnest(from_json(body -> 'batches', '["BIGINT"]')) FROM {{}}
+                    WHERE kind = '{FORGOTTEN}')"""
 
 COLUMNS = {
     "batches": """
@@ -102,3 +109,11 @@ class Packed(Struct):
     tests: list[bytes]
     failures: list[bytes]
     attachments: dict[str, bytes]
+
+    def move_past(self, forgotten: Container[int]) -> None:
+        """Reports that come again after they were forgotten need a new id, the same everywhere."""
+        while self.row.batch in forgotten:
+            self.row, old = replace(self.row, batch=digest(str(self.row.batch))), self.row.batch
+            spellings = (b'"batch":%d' % old, b'"batch":%d' % self.row.batch)
+            self.results = self.results.replace(*spellings)
+            self.failures = [each.replace(*spellings) for each in self.failures]

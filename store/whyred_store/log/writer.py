@@ -6,6 +6,7 @@ import os
 import shutil
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from uuid import uuid4
 
@@ -14,7 +15,7 @@ import filelock
 from whyred_store.errors import WhyredError
 from whyred_store.log.database import DatabaseError, among, connect, quote, reason_of, rows_of
 from whyred_store.log.listing import NAME_TIME, list_segments, refuse_newer
-from whyred_store.log.schema import COLUMNS, FORMAT, ORDER, Event, Packed
+from whyred_store.log.schema import COLUMNS, FORGOTTEN_IN, FORMAT, ORDER, Event, Packed
 from whyred_store.log.segments import MANIFEST, Checksum, Manifest, Segment
 from whyred_store.log.tables import MemoryTables
 
@@ -76,12 +77,19 @@ class Writer:
         self.connection.close()
         shutil.rmtree(self._staging, ignore_errors=True)
 
+    @cached_property
+    def forgotten(self) -> set[int]:
+        query = f"FROM {FORGOTTEN_IN.format(rows_of(self.segments, 'events'))}"
+        return {batch for (batch,) in self.connection.execute(query).fetchall()}
+
     def known_reports(self) -> frozenset[int]:
-        query = f"SELECT unnest(reports) FROM {rows_of(self.segments, 'batches')}"
+        query = f"""SELECT unnest(reports) FROM {rows_of(self.segments, "batches")}
+                    WHERE NOT {among("batch", self.forgotten)}"""
         return frozenset(report for (report,) in self.connection.execute(query).fetchall())
 
     def add(self, packed: Packed) -> bool:
         """Append a batch, unless the store has it. Call `flush_if_full` between runs."""
+        packed.move_past(self.forgotten)
         self._tables.add_tests(packed)
         if packed.row.batch in self._stored:
             return False

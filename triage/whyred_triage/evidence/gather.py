@@ -109,7 +109,7 @@ class Gatherer:
         runs = lineage.line[-_WINDOWS_OF_FIRST_FAILURES * self._settings.window_runs :]
         # Only a run of the same code as the one before can hold such a failure.
         repeats = [run for before, run in pairwise(runs) if run.failed and run.code == before.code]
-        keys = [test.key for test in failed_tests(self._history, repeats)]
+        keys = [Identity(test.key) for test in failed_tests(self._history, repeats)]
         return count_first_failures(
             results_of(keys, runs, self._history), lineage.run, self._settings
         )

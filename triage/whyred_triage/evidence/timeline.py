@@ -159,10 +159,12 @@ class TimelineReader:
         )
 
 
-def results_of(keys: Sequence[int], runs: Sequence[Run], history: History) -> list[list[RunResult]]:
+def results_of(
+    tests: Sequence[Identity], runs: Sequence[Run], history: History
+) -> list[list[RunResult]]:
     """Each test's results, in the order of the runs."""
-    found = _RunOrder(runs, history.results(keys, runs))
-    return [found.entries(Identity(key)) for key in keys]
+    found = _RunOrder(runs, history.results([test.key for test in tests], runs))
+    return list(map(found.entries, tests))
 
 
 class _RunOrder:

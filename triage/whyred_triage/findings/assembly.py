@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 
 from whyred_store.runs import Run
-from whyred_triage.findings.events import Filed, Marked, Verified
+from whyred_triage.findings.events import Filed, Marked, Reopened, Verified
 from whyred_triage.findings.ledger import Trail
 from whyred_triage.findings.model import (
     FUNCTIONAL,
@@ -39,7 +39,9 @@ def _finding(trail: Trail, cluster: str, recoveries: Recoveries) -> Finding:
         if isinstance(body, Verified)
     )
     moves = tuple(
-        Move(b.status, b.by, at, b.note) for at, b in trail.entries if isinstance(b, Marked)
+        Move(b.status, b.by, at, b.note)
+        for at, b in trail.entries
+        if isinstance(b, Marked | Reopened)
     )
     tickets = (
         Ticket(b.tracker, b.key, b.url, b.by, at) for at, b in trail.entries if isinstance(b, Filed)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta, Struct
 
@@ -15,6 +15,7 @@ from whyred_store.errors import WhyredError
 from whyred_store.log.schema import Event
 from whyred_store.records import TestId
 from whyred_triage.findings.model import Decision, Finding
+from whyred_triage.notes import MARKED, REOPENED
 from whyred_triage.prove.reading import Result
 
 
@@ -67,6 +68,13 @@ class Marked(Body, frozen=True):
     note: str = ""
 
 
+class Reopened(Body, frozen=True):
+    """A kind of its own, which versions that cannot reopen pass over."""
+
+    note: str = ""
+    status: ClassVar[Literal["open"]] = "open"
+
+
 class Verified(Body, frozen=True):
     result: Result
     run: str = ""
@@ -95,7 +103,8 @@ class Filed(Body, frozen=True):
 
 
 _KINDS: dict[type[Body], str] = {
-    Marked: "finding.marked",
+    Marked: MARKED,
+    Reopened: REOPENED,
     Verified: "finding.verified",
     Sending: "finding.sending",
     Refused: "finding.refused",

@@ -16,7 +16,7 @@ from whyred_store.text import clean, redact
 from whyred_triage.findings import events, exhibits, model
 from whyred_triage.findings.cache import Cache
 from whyred_triage.findings.derivation import Derivation
-from whyred_triage.findings.events import Anchor, Marked, Verified
+from whyred_triage.findings.events import Anchor, Marked, Reopened, Verified
 from whyred_triage.findings.exports import document, markdown
 from whyred_triage.findings.exports.sheet import Sheet, sheet
 from whyred_triage.findings.model import Filing, Finding
@@ -88,19 +88,26 @@ class Findings:
         return "\n".join([markdown.list_markdown(chosen, self.apart), *sheets])
 
     def mark(
-        self, ids: Iterable[str], status: model.Decision, *, by: str = "", note: str = ""
+        self,
+        ids: Iterable[str],
+        status: model.Decision | Literal["open"],
+        *,
+        by: str = "",
+        note: str = "",
     ) -> list[Finding]:
-        """Close open findings, all or none."""
-        _check([status], model.DECISIONS, "status to move to")
-        names, by = [each.id for each in self._each(ids)], self._who(by)
+        """Close open findings, or reopen closed ones. All or none."""
+        _check([status], ("open", *model.DECISIONS), "status to move to")
+        names, by = [each.id for each in self._each(ids)], self._judge.who(by)
         with self._exclusively():
             chosen = self._each(names)
-            if closed := [_already_closed(each) for each in chosen if each.moves]:
-                raise WhyredError(
-                    f"{' '.join(closed)} Only an open finding can be marked, so nothing changed."
-                )
+            if wrong := [_state(each) for each in chosen if each.is_closed != (status == "open")]:
+                hint = "" if status == "open" else " Mark it open first."
+                raise WhyredError(f"{' '.join(wrong)}{hint} Nothing changed.")
             note = redact(clean(note)).strip()
-            moves = [Marked(each.id, Anchor.of(each), by, status, note) for each in chosen]
+            moves = [
+                Reopened(*about, note) if status == "open" else Marked(*about, status, note)
+                for about in ((each.id, Anchor.of(each), by) for each in chosen)
+            ]
             events.append(self._store, moves)
         return self._each(names)
 
@@ -119,7 +126,7 @@ class Findings:
         from whyred_triage.findings.verifying import for_history, result_of, run_test
         from whyred_triage.prove.recipe import Wishes
 
-        finding, by = self.get(finding_id), self._who(by)
+        finding, by = self.get(finding_id), self._judge.who(by)
         then, wishes = self._lead_case(finding), Wishes(tuple(command), tuple(reports))
         collected = run_test(finding, then, self._judge, wishes, timeout, tell)
         result, detail = result_of(finding, then, collected.batch, self._judge.settings)
@@ -150,7 +157,7 @@ class Findings:
         drafts = [self._draft(finding) for finding in self._each(ids)]
         if not send or all(draft.outcome == "already" for draft in drafts):
             return drafts
-        by = self._who(by)
+        by = self._judge.who(by)
         return [self._send(draft.finding.id, to, by, _patience, resend=resend) for draft in drafts]
 
     def save_cache(self) -> None:
@@ -192,14 +199,6 @@ class Findings:
     def _each(self, ids: Iterable[str]) -> list[Finding]:
         return list(dict.fromkeys(map(self.get, [ids] if isinstance(ids, str) else ids)))
 
-    def _who(self, by: str) -> str:
-        from getpass import getuser
-
-        try:
-            return " ".join(clean(by).split()) or self._judge.checkout.user or getuser()
-        except (KeyError, OSError) as error:
-            raise WhyredError("Git names no user here. Say who you are with --by.") from error
-
     @contextmanager
     def _exclusively(self) -> Iterator[None]:
         """No other process marks or files meanwhile, and what one just did is seen."""
@@ -239,7 +238,9 @@ def _urgency(finding: Finding) -> tuple[int, bool, int]:
     return status, finding.passing_since is not None, severity
 
 
-def _already_closed(finding: Finding) -> str:
+def _state(finding: Finding) -> str:
+    if not finding.is_closed:
+        return f"{finding.id} is not closed."
     move = finding.moves[-1]
     return f"{finding.id} was marked {move.status} by {move.by} on {move.at:%Y-%m-%d}."
 

@@ -10,7 +10,7 @@ from hashlib import sha256
 from itertools import groupby
 
 from whyred_store.runs import Run
-from whyred_triage.findings.events import Anchor, Logged, Marked
+from whyred_triage.findings.events import Anchor, Logged, Marked, Reopened
 from whyred_triage.findings.sightings import Sighting
 
 
@@ -133,6 +133,8 @@ class Ledger:
             trail.entries.append(each)
             if isinstance(each.body, Marked) and (not trail.closed or trail.closed[0] <= each.at):
                 trail.closed = each.at, each.body
+            elif isinstance(each.body, Reopened) and trail.closed and trail.closed[0] <= each.at:
+                trail.closed = None
         inherited.clear()
         self._by_event_id[body.finding] = trail
         if not owner:

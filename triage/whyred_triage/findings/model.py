@@ -36,7 +36,7 @@ class Observation:
 
 @dataclass(frozen=True, slots=True)
 class Move:
-    status: Decision
+    status: Decision | Literal["open"]
     by: str
     at: datetime
     note: str
@@ -111,6 +111,10 @@ class Finding:
     @property
     def tests(self) -> list[TestId]:
         return list(dict.fromkeys(each.test for each in (self.lead, *self.observations)))
+
+    @property
+    def is_closed(self) -> bool:
+        return self.status in DECISIONS
 
     @property
     def runs(self) -> list[Run]:

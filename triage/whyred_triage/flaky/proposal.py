@@ -19,7 +19,7 @@ from whyred_triage.diagnosis.reading import diagnose
 from whyred_triage.evidence.episodes import is_lasting
 from whyred_triage.evidence.flips import flipped_code, is_recovery
 from whyred_triage.evidence.machine import Machines
-from whyred_triage.evidence.timeline import results_of
+from whyred_triage.evidence.timeline import Identity, results_of
 from whyred_triage.flaky.report import FlakyTest, identity
 from whyred_triage.judge import Judge
 
@@ -68,7 +68,7 @@ def _objection(judge: Judge, test: FlakyTest, case: Case) -> str:
     """Why a quarantine would hide a real failure, or would name no test."""
     history, settings, key = judge.history, judge.settings, identity(test).key
     runs = [run for run in history.runs if run.suite in (test.last_flip.suite, "")]
-    results = results_of([key], runs, history)[0]
+    results = results_of([Identity(key)], runs, history)[0]
     machines = Machines([each.batch for each in results], settings.overload_percent)
     stretches = [list(group) for _, group in groupby(results, lambda each: each.failed)]
     lasting = {each for run in stretches if is_lasting(run, settings) for each in run}

@@ -16,14 +16,14 @@ from whyred_triage.render.headline import (
     size_of,
     still_red,
 )
-from whyred_triage.render.markdown import code, fenced, listed, prose, run_link, telling_lines
+from whyred_triage.render.markdown import code, fenced, listed, prose, run_link, trace_lines
 from whyred_triage.wording import count
 
 MOST_CHARACTERS = 6000
 _ROOM_FOR_THE_REST = 160
 _LONGEST_TEXT, _LONGEST_NAME, _LONGEST_COMMAND = 300, 120, 400
 _MOST_WARNINGS = _MOST_FIXED = 3
-_EXCERPT_LINES = 6
+_EXCERPT_LINES, _MOST_NOTES = 6, 2
 #: The first character of what a CI runner would obey, were the brief printed in a job.
 _ORDER = re.compile(r"(?im)#(?=#(?:vso|teamcity)?\[)|^[^\S\n]*+:(?=:)")
 
@@ -86,15 +86,15 @@ def _problem(number: int, problem: Problem, triage: Triage) -> str:
         f"**{_said(lead.brief_next)}:** {code(problem.headline)}  ",
         f"{tests} ({', '.join(about)}). {_said(lead.why)}",
     ]
+    notes = [f"> {_said(line)}  " for line in lead.said[-_MOST_NOTES:]]
     if problem.lane != "can-wait" and problem.origin != "inherited":
         if lead.classname == JOB and lead.excerpt:
-            lines.append(fenced(telling_lines(lead, _EXCERPT_LINES)))
+            lines.append(fenced(trace_lines(lead, _EXCERPT_LINES)))
         steps = lead.next_steps[: 1 + (problem.lane == "needs-you")]
-        offered = [step for step in steps if 0 < len(step.command) <= _LONGEST_COMMAND]
-        lines[1] += "".join(f" {_said(s.text.rstrip(':.'))}." for s in steps if s not in offered)
-        script = [f"# {' '.join(s.text[:_LONGEST_TEXT].split())}\n{s.command}" for s in offered]
+        lines[1] += "".join(f" {_said(step.text.rstrip(':.'))}." for step in steps)
+        script = [step.command for step in steps if 0 < len(step.command) <= _LONGEST_COMMAND]
         lines += [fenced("\n".join(script), "sh")] * bool(script)
-    return f"{number}. " + indent("\n".join(lines), " " * len(f"{number}. ")).lstrip()
+    return f"{number}. " + indent("\n".join(lines + notes), " " * len(f"{number}. ")).lstrip()
 
 
 def _names(tests: Sequence[str], most: int) -> str:

@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from datetime import datetime
 from typing import Any
+
+from msgspec.structs import asdict
 
 from whyred_store.runs import Run
 from whyred_triage.judgement import Judgement, Problem, Triage
+from whyred_triage.notes import Dismissal, Note
 from whyred_triage.render.proof import proof_document
 
 SCHEMA = 1
+
+
+def stamp(time: datetime) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def run_document(run: Run) -> dict[str, Any]:
@@ -20,7 +29,7 @@ def run_document(run: Run) -> dict[str, Any]:
         "head": run.head,
         "base": run.base,
         "branch": run.branch,
-        "started_at": run.started_at.strftime("%Y-%m-%dT%H:%M:%SZ"),
+        "started_at": stamp(run.started_at),
         "url": run.url,
         "failed": run.failed,
         "passed": run.passed,
@@ -42,6 +51,14 @@ def triage_document(triage: Triage) -> dict[str, Any]:
         "problems": list(map(_problem, triage.problems)),
         "failures": list(map(_failure, triage.failures)),
     }
+
+
+def notes_document(notes: Iterable[Note]) -> list[dict[str, Any]]:
+    return list(map(said_document, notes))
+
+
+def said_document(record: Note | Dismissal) -> dict[str, Any]:
+    return asdict(record) | {"at": stamp(record.at)}
 
 
 def _problem(problem: Problem) -> dict[str, Any]:
@@ -81,6 +98,8 @@ def _failure(judgement: Judgement) -> dict[str, Any]:
         "signals": {s.name: {"summary": s.summary, **s.facts} for s in judgement.signals},
         "next_steps": list(map(str, judgement.next_steps)),
         "commands": [{"purpose": c.purpose, "argv": list(c.argv)} for c in judgement.commands],
+        "notes": notes_document(judgement.notes),
+        "dismissal": said_document(judgement.dismissal) if judgement.dismissal else None,
         "handoff": list(judgement.handoff),
         "culprit": judgement.culprit.commit if judgement.culprit else None,
         "proof": proof_document(judgement.proof) if judgement.proof else None,

@@ -69,7 +69,7 @@ def run_link(run: Run) -> str:
     return f"<{run.url}>" if re.fullmatch(r"https?://[^\s<>]{1,280}", run.url) else ""
 
 
-def telling_lines(judgement: Judgement, most: int) -> str:
+def trace_lines(judgement: Judgement, most: int) -> str:
     """The few lines of its log from the cause on, or else up to where it was raised."""
     if judgement.excerpt and judgement.classname == JOB:
         lines = judgement.excerpt.split("\n")
@@ -184,7 +184,8 @@ def _problem(number: int, problem: Problem, triage: Triage) -> str:
     return (
         f"{number}. **{problem.verdict}** ({', '.join(about)}): {code(problem.headline)}\n"
         f"{indent}- Why: {escape(lead.why)}\n"
-        f"{indent}- Next: {_step(lead.next_steps[0])}\n"
+        + "".join(f"{indent}- Note: {prose(line)}\n" for line in lead.said)
+        + f"{indent}- Next: {_step(lead.next_steps[0])}\n"
         f"{indent}- Tests: {listed([failure.test for failure in problem.failures])}"
     )
 

@@ -12,15 +12,15 @@ import click
 
 from whyred import output
 from whyred.lengths import Length
-from whyred.options import Inputs, format_option, with_places
+from whyred.options import Inputs, by_option, format_option, with_places
 from whyred_triage.wording import count, short
 
 if TYPE_CHECKING:
     from whyred_triage.findings import Findings
     from whyred_triage.findings.model import Decision, Filing, Status
 
-_DECISIONS = ("fixed", "false_positive", "wontfix")
-_STATUSES = ("open", *_DECISIONS, "withdrawn")
+_MOVES = ("open", "fixed", "false_positive", "wontfix")
+_STATUSES = (*_MOVES, "withdrawn")
 
 
 def _status_name(typed: str) -> str:
@@ -32,7 +32,6 @@ class _Status(click.Choice[str]):
         return _status_name(str(choice))
 
 
-_by = click.option("--by", default="", metavar="NAME", help="Who did it. [default: git's user]")
 _statuses = click.option(
     "--status",
     "statuses",
@@ -90,17 +89,15 @@ def show(inputs: Inputs, finding_id: str, form: str) -> None:
 
 
 @command.command()
-@click.argument("words", nargs=-1, required=True, metavar="ID... fixed|false_positive|wontfix")
-@_by
+@click.argument("words", nargs=-1, required=True, metavar="ID... fixed|false_positive|wontfix|open")
+@by_option
 @click.option("--note", default="", metavar="TEXT", help="Why.")
 @with_places
 def mark(inputs: Inputs, words: tuple[str, ...], by: str, note: str) -> None:
-    """Close open findings, all or none. It cannot be undone. Writes the store."""
+    """Close or reopen findings, all or none. Every move stays on record. Writes the store."""
     *ids, status = *words[:-1], _status_name(words[-1])
-    if status == "open":
-        output.fail("A finding cannot be reopened. A fixed bug that returns opens a new one.")
-    if not ids or status not in _DECISIONS:
-        raise click.UsageError(f"Give the findings' ids, then one of: {', '.join(_DECISIONS)}.")
+    if not ids or status not in _MOVES:
+        raise click.UsageError(f"Give the findings' ids, then one of: {', '.join(_MOVES)}.")
     with _opened(inputs) as findings:
         for finding in findings.mark(ids, cast("Decision", status), by=by, note=note):
             output.show(f"{finding.id} is marked {status} by {finding.moves[-1].by}.")
@@ -113,7 +110,7 @@ def mark(inputs: Inputs, words: tuple[str, ...], by: str, note: str) -> None:
     "--report", "reports", multiple=True, metavar="GLOB", help="Where the command writes reports."
 )
 @click.option("--timeout", type=Length("s"), help="Stop the test after this long: 90s, 20m.")
-@_by
+@by_option
 @with_places
 def verify(
     inputs: Inputs,
@@ -160,7 +157,7 @@ def export(inputs: Inputs, form: Any, statuses: tuple[Status, ...]) -> None:
 @click.option("--to", required=True, type=click.Choice(["jira", "linear"], case_sensitive=False))
 @click.option("--yes", is_flag=True, help="Send it. Without this, the ticket is only shown.")
 @click.option("--resend", is_flag=True, help="After a lost reply: you are sure that none was made.")
-@_by
+@by_option
 @with_places
 def file_tickets(
     inputs: Inputs,

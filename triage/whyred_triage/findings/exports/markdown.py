@@ -36,6 +36,12 @@ def footnotes(findings: Sequence[Finding]) -> dict[str, list[str]]:
     for each in findings:
         clusters[each.cluster].append(each.id)
     notes = {
+        "Open, but now passing": [
+            f"{each.id}, since {each.passing_since.started_at:%Y-%m-%d}. "
+            f"If a change mended it: whyred findings mark {each.id} fixed"
+            for each in findings
+            if each.status == "open" and each.passing_since
+        ],
         "Held": [f"{each.id}: {each.held}" for each in findings if "held" in each.remarks],
         "Related": [", ".join(ids) for ids in clusters.values() if len(ids) > 1],
     }

@@ -1,0 +1,100 @@
+"""The failures that ended in a period, and what ended each: a commit, or nothing at all."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from functools import partial
+from itertools import groupby, pairwise
+from typing import NamedTuple
+
+from whyred_store.flips import failed_tests
+from whyred_store.log.schema import FailureRow
+from whyred_store.runs import Run
+from whyred_triage.checkout.model import Suspect
+from whyred_triage.diagnosis.reading import diagnose
+from whyred_triage.evidence.episodes import Episode, EpisodeFinder
+from whyred_triage.evidence.flips import is_recovery
+from whyred_triage.evidence.former_ids import stands_in
+from whyred_triage.evidence.inference import Inference
+from whyred_triage.evidence.machine import Machines
+from whyred_triage.evidence.model import FailedTest
+from whyred_triage.evidence.proximity import between, live
+from whyred_triage.evidence.timeline import Identity, RunResult, results_of
+from whyred_triage.judge import Judge
+
+
+class Ended(NamedTuple):
+    failure: FailedTest
+    reds: Sequence[Run]
+    green: Run
+    episode: Episode
+    #: The commit that ended it, if one may be named.
+    mend: Suspect | None
+
+    @property
+    def is_flake(self) -> bool:
+        return self.episode.ending in ("flipped", "recovered") and not self.episode.lasting
+
+
+def find_endings(judge: Judge, line: Sequence[Run], since: datetime) -> Iterator[Ended]:
+    """`line` are one suite's runs on one branch, in the code's order."""
+    history = judge.history
+    start = next((at for at, run in enumerate(line) if run.started_at > since), len(line))
+    recent = line[max(0, start - 1) :]
+    line = line[max(0, start - judge.settings.window_runs) :]
+    keys = [test.key for test in failed_tests(history, recent)]
+    reds = (
+        next((each for each in reversed(results) if each.failed), None)
+        for results in results_of(list(map(Identity, keys)), recent, history)
+    )
+    cases = history.errors({red.place for red in reds if red}).values()
+    failures = [_failed_test(judge, case) for case in cases]
+    identities = list(
+        map(partial(_identity, judge, Inference(history, judge.checkout), line), failures)
+    )
+    for failure, results in zip(failures, results_of(identities, line, history), strict=True):
+        stretches = [list(group) for _, group in groupby(results, lambda each: each.failed)]
+        for at, (stretch, after) in enumerate(pairwise(stretches)):
+            if stretch[0].failed and after[0].run.started_at > since:
+                before = stretches[at - 1][-1:] if at else []
+                yield _ended(judge, failure, [*before, *stretch, after[0]], results)
+
+
+def _failed_test(judge: Judge, case: FailureRow) -> FailedTest:
+    diagnosis, commit = diagnose(case, judge.settings), judge.history.run_of(case.batch).commit
+    return FailedTest(case, diagnosis, judge.checkout.reach(commit, case, diagnosis))
+
+
+def _identity(
+    judge: Judge, inference: Inference, line: Sequence[Run], failure: FailedTest
+) -> Identity:
+    """With the passes that no report names."""
+    passes = inference.passes(failure, line)
+    if failure.diagnosis.load_error or (not passes and stands_in(failure.case, failure.diagnosis)):
+        # Such an entry exists only while it fails, and then it keeps other tests from running.
+        red = judge.history.run_of(failure.case.batch)
+        loaded = (run for run in line if not run.own_gaps and run.passed > red.passed)
+        passes |= {run.batches[0].batch for run in loaded}
+    return Identity(failure.case.key, inferred=passes)
+
+
+def _ended(
+    judge: Judge, failure: FailedTest, around: list[RunResult], results: Sequence[RunResult]
+) -> Ended:
+    """`around` is one stretch of failures, with the passes at its ends."""
+    settings, reds = judge.settings, [each for each in around if each.failed]
+    machines = Machines([each.batch for each in results], settings.overload_percent)
+    compare = partial(between, judge.checkout, failure.reach)
+    [episode] = EpisodeFinder(
+        alike={red.place for red in reds},
+        recoveries=lambda red: [each for each in around[-1:] if is_recovery(machines, red, each)],
+        compare=compare,
+        machines=machines,
+        ran_out_of_time=failure.diagnosis.ran_out_of_time,
+        settings=settings,
+    ).find(around, ())
+    green = around[-1].run
+    near = live(compare(reds[-1].run, green)) if episode.ending == "cured" else []
+    is_clear = near and (len(near) == 1 or (near[0].tie and near[0].share >= settings.clear_lead))
+    return Ended(failure, [red.run for red in reds], green, episode, near[0] if is_clear else None)

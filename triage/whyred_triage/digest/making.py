@@ -1,0 +1,137 @@
+"""From a branch's runs to its hand-over."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+
+from whyred_store.records import TestId, split
+from whyred_store.runs import Run
+from whyred_triage.digest.endings import Ended, find_endings
+from whyred_triage.digest.model import TITLES, Digest, Item
+from whyred_triage.gate import judge_branch
+from whyred_triage.judge import Judge
+from whyred_triage.judgement import LANES, Problem, Triage
+from whyred_triage.lineage import in_code_order, is_ahead, is_local
+from whyred_triage.standing import runs_of_one_branch
+from whyred_triage.wording import count, short, span
+
+
+def make_digest(judge: Judge, among: Sequence[Run], period: timedelta) -> Digest:
+    """Of the default branch, if that is among the runs."""
+    runs = runs_of_one_branch(among, judge.default_branch, offered=False)
+    runs = [run for run in runs if not (is_local(run) or is_ahead(run))] or runs
+    until = runs[-1].started_at
+    since = until - period
+    items: list[Item] = []
+    warnings: list[str] = []
+    for own in split(runs, lambda run: run.suite):
+        lead = judge_branch(judge, own, offered=False, one_leg=False)
+        if lead.run.started_at <= since:
+            warnings += [_stale(lead.run)] * bool(lead.run.failed)
+            continue
+        triages = [lead, *lead.beside]
+        warnings += (f"Run {t.run.label}: {gap}" for t in triages for gap in t.run.gaps)
+        items += _items(triages, list(find_endings(judge, in_code_order(own, own), since)), since)
+    order = list(TITLES)
+    items.sort(key=lambda i: (order.index(i.part), _rank(i), -len(i.tests), i.tests))
+    recent = [run for run in runs if run.started_at > since]
+    return Digest(
+        since=since,
+        until=until,
+        branch=runs[-1].branch,
+        runs=len(recent),
+        red_runs=sum(bool(run.failed) for run in recent),
+        items=tuple(items),
+        warnings=tuple(warnings),
+    )
+
+
+def _rank(item: Item) -> int:
+    return LANES.index(item.lane) if item.lane else -item.red_runs
+
+
+def _stale(run: Run) -> str:
+    return f"The suite {run.suite} has not run since {run.started_at:%Y-%m-%d}, and was red then."
+
+
+def _items(triages: Sequence[Triage], ended: Sequence[Ended], since: datetime) -> Iterator[Item]:
+    flakes: dict[TestId, tuple[str, set[Run]]] = {}
+    for each in (each for each in ended if each.is_flake):
+        failure = each.failure
+        flakes.setdefault(failure.case.test, (failure.diagnosis.headline, set()))[1].update(
+            each.reds
+        )
+    red_now = set()
+    for triage in triages:
+        for problem in triage.problems:
+            red_now |= {each.case.test for each in problem.failures}
+            if problem.lane != "can-wait":
+                yield _red(problem, triage.run, since)
+            for flake in problem.failures if problem.lane == "can-wait" else ():
+                flakes.setdefault(flake.case.test, (problem.headline, set()))[1].add(triage.run)
+    last = {each.failure.case.test: each for each in ended if not each.is_flake}
+    mended = (each for test, each in last.items() if test not in red_now)
+    for group in split(mended, lambda e: (e.green, e.mend.commit if e.mend else e.episode.ending)):
+        yield _mended(group, since)
+    recent = {
+        test: (headline, frozenset(run for run in reds if run.started_at > since))
+        for test, (headline, reds) in flakes.items()
+    }
+    for tests in split((test for test in recent if recent[test][1]), recent.__getitem__):
+        yield _flaky(tests, *recent[tests[0]])
+
+
+def _red(problem: Problem, run: Run, since: datetime) -> Item:
+    lead, first = problem.lead, problem.red_since
+    length = "" if first is run else f"Red for {span(abs(run.started_at - first.started_at))}. "
+    streak = [point.run for point in lead.history if point.outcome == "failed"]
+    return Item(
+        part="new" if first.started_at > since else "still_red",
+        tests=tuple(each.case.test for each in problem.failures),
+        headline=problem.headline,
+        about=length + lead.why,
+        first_red=first,
+        last_red=run,
+        red_runs=sum(since < each.started_at >= first.started_at for each in streak),
+        commit=lead.culprit.commit if lead.culprit else "",
+        verdict=problem.verdict,
+        lane=problem.lane,
+        next_step=lead.next_steps[0],
+        notes=lead.notes,
+        dismissal=lead.dismissal,
+    )
+
+
+def _mended(group: Sequence[Ended], since: datetime) -> Item:
+    lead = max(group, key=lambda each: len(each.reds))
+    how = "nothing shows which commit mended it"
+    if mend := lead.mend:
+        how = f"mended by {short(mend.commit)}, “{mend.subject}”, by {mend.author}"
+    elif lead.episode.ending == "machine":
+        how = "it came and went with an environment or an overload"
+    elif lead.episode.ending not in ("cured", "unverified"):
+        how = "no change to its code explains that"
+    return Item(
+        part="fixed",
+        tests=tuple(sorted(each.failure.case.test for each in group)),
+        headline=lead.failure.diagnosis.headline or "No log",
+        about=f"Red for {count(len(lead.reds), 'run')}, until {lead.green.label}: {how}.",
+        first_red=lead.reds[0],
+        last_red=lead.reds[-1],
+        red_runs=sum(run.started_at > since for run in lead.reds),
+        commit=mend.commit if mend else "",
+    )
+
+
+def _flaky(tests: Sequence[TestId], headline: str, reds: frozenset[Run]) -> Item:
+    first, *_, last = sorted([*reds, *reds], key=lambda run: run.started_at)
+    return Item(
+        part="flaky",
+        tests=tuple(sorted(tests)),
+        headline=headline or "No log",
+        about=f"It failed in {count(len(reds), 'run')}, last in {last.label}, and no fix is known.",
+        first_red=first,
+        last_red=last,
+        red_runs=len(reds),
+    )
