@@ -42,7 +42,7 @@ from whyred_triage.notes import Notes
 from whyred_triage.places import Places
 from whyred_triage.problems import find_causes, form_problems, with_notes
 from whyred_triage.proofs import Proof, read_proofs
-from whyred_triage.rules import apply_rules
+from whyred_triage.rules import apply_rules, facts
 from whyred_triage.rules.confidence import rate_confidence
 from whyred_triage.rules.lanes import choose_kind, route, too_flaky_to_file
 from whyred_triage.settings import Settings
@@ -207,6 +207,8 @@ class Judge:
             file=reach.test_file,
             line=reach.test_line or case.line,
             place=self._place(evidence),
+            run=record.timeline.now.run,
+            lasted=facts.lasted(evidence),
             first_red=record.first_red.run,
             last_green=record.last_green.run if record.last_green else None,
             repeats=record.repeats,

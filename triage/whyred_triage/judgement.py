@@ -130,7 +130,7 @@ class Point(Struct, frozen=True):
     run: Run
     outcome: Outcome
     seconds: float | None
-    #: It both passed and failed on this run's code.
+    #: It failed, and then passed on the same code.
     flip: bool
     first_red: bool
     #: The environment differs from that of the point before.
@@ -213,8 +213,11 @@ class Judgement:
     line: int | None
     #: The same for the place to mark: where the test failed in its file, or a step's first error.
     place: tuple[str, int | None]
+    run: Run
     first_red: Run
     last_green: Run | None
+    #: How long it has failed without a break, if that is longer than a flake would. Else empty.
+    lasted: str
     #: Failures in a row with this signature, re-runs included.
     repeats: int
     commits_in_range: int

@@ -5,9 +5,11 @@ from __future__ import annotations
 from itertools import groupby
 from statistics import median
 
+from whyred_triage.evidence.flips import is_recovery
 from whyred_triage.evidence.model import Evidence
 from whyred_triage.evidence.proximity import live
 from whyred_triage.evidence.time_of_day import find_bunching
+from whyred_triage.evidence.timeline import RunResult
 from whyred_triage.judgement import Signal, Sparkline
 from whyred_triage.rules import facts
 from whyred_triage.wording import count, duration, short, some
@@ -35,11 +37,17 @@ def sparkline(evidence: Evidence) -> Sparkline:
     shown = entries[-evidence.settings.window_runs :]
     reds = [at for at, entry in enumerate(shown) if entry.outcome != "passed"]
     changes = record.machines.changes
+    greens = [e for e in record.timeline.everything if e.run.code in record.strict_flips]
+
+    def has_recovered(red: RunResult) -> bool:
+        """Failures that only follow a pass on their commit may well be a breakage."""
+        return any(is_recovery(record.machines, red, green) for green in greens)
+
     return Sparkline(
         runs=[entry.run for entry in shown],
         outcomes=[entry.outcome for entry in shown],
         seconds=[entry.seconds for entry in shown],
-        flips={at for at in reds if shown[at].run.code in record.strict_flips},
+        flips={at for at in reds if has_recovered(shown[at])},
         first_red=record.first_red.run,
         new_environments={at for at, e in enumerate(shown) if at and e.batch.batch in changes},
     )

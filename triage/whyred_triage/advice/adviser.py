@@ -269,6 +269,10 @@ class Adviser(Struct, frozen=True):
         changed += f"; the environment changed ({evidence.drift})" if evidence.drift else ""
         why = f"No rule fits: {facts.how_it_failed(evidence)}{again}; {changed}."
         brief_why = "no related change" if state == "unmet" else "no rule matched"
+        if lasted := facts.lasted(evidence):
+            how = facts.how_it_failed(evidence)
+            why = f"It has been red for {lasted}, and the cause is not known: {how}; {changed}."
+            brief_why = f"red for {lasted.partition(',')[0]}"
         rerun = self._run_it("Reproduce it" if evidence.repeated else "Re-run it")
         prove = self._prove_it("Find the cause by running it")
         if prove and evidence.changes.commits:

@@ -104,7 +104,11 @@ class Suspect(Struct, frozen=True, kw_only=True):
     @property
     def case_against(self) -> str:
         """What it changed, and its tie."""
-        return f"{self.why}; {f'tie: {self.tie}' if self.tie else 'no tie'}"
+        return f"{self.why}; {self.tie_words}"
+
+    @property
+    def tie_words(self) -> str:
+        return f"tie: {self.tie}" if self.tie else "no tie"
 
 
 class Changes(Struct, frozen=True, kw_only=True):

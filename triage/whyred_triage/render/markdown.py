@@ -9,6 +9,7 @@ from itertools import groupby
 from whyred_store.readers.job_log.excerpt import cause
 from whyred_store.records import JOB
 from whyred_store.runs import Run
+from whyred_triage.checkout.model import Suspect
 from whyred_triage.judgement import LANE_TITLES, LANES, Judgement, Problem, Step, Triage
 from whyred_triage.proofs import Proof, statement
 from whyred_triage.render.headline import base_line, headline, run_line, size_of, still_red
@@ -18,7 +19,7 @@ from whyred_triage.wording import short
 _SPECIALS = re.compile(r"[\\`*\[\]<&~|$]|(?<![^\W_])_|_(?![^\W_])")
 _BLOCK_START = re.compile(r"^(\d*)([#>+=.)-])")
 _LIVE = r"(?i)@\w|[#!]\d|\bGH-\d|://|\bwww\."
-_WIDEST = 160
+_WIDEST, _TRACE_LINES = 160, 10
 _MOST_TESTS_LISTED = 5
 _MOST_SUSPECTS = 3
 
@@ -101,10 +102,11 @@ def verdict_markdown(judgement: Judgement) -> str:
     ]
     blocks = [
         f"## Failure classification — {code(judgement.test)}",
-        f"**Verdict:** {judgement.refusal or judgement.verdict}",
+        " · ".join(filter(None, (prose(run_line(judgement.run)), run_link(judgement.run)))),
+        f"**Verdict:** {_verdict(judgement)}",
         f"**Confidence:** {judgement.confidence or 'none'}",
         "\n".join(["**Evidence:**", *(f"- {fact}" for fact in _evidence(judgement))]),
-        *([fenced(judgement.excerpt)] if judgement.excerpt else []),
+        *([fenced(trace)] if (trace := trace_lines(judgement, _TRACE_LINES)) else []),
         "\n".join(["**Recommended next step:**", *steps]),
         "\n".join(["**Not classified as:**", *others]),
         "**What whyred did NOT do:**\n- open an issue, re-run, bisect, quarantine or change code",
@@ -148,18 +150,29 @@ def summary_markdown(triage: Triage) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
+def _verdict(judgement: Judgement) -> str:
+    if judgement.verdict == "flake-of-unknown-cause" and judgement.lasted:
+        return f"{judgement.verdict} (a lasting failure: red for {judgement.lasted})"
+    return judgement.refusal or judgement.verdict
+
+
 def _evidence(judgement: Judgement) -> list[str]:
-    fired = judgement.fired
+    """Each fact once: what the rule's conditions say is not said again as a signal."""
+    fired, suspects = judgement.fired, list(judgement.suspects[:_MOST_SUSPECTS])
     facts = [f"{fired.rule if fired else 'No rule'}: {escape(judgement.why)}"]
-    if fired:
-        facts += [f"{fired.rule}: {c.name} — {escape(c.evidence)}" for c in fired.conditions]
-    if judgement.diagnosis.headline:
-        facts.append(f"Error: {code(judgement.diagnosis.headline)}")
-    facts += [f"{s.label}: {escape(s.summary)}" for s in judgement.signals]
+    facts += [f"Note: {prose(line)}" for line in judgement.said]
+    told = set()
+    for each in fired.conditions if fired else ():
+        fact = f"{fired and fired.rule}: {each.name} — {escape(each.evidence)}"
+        if suspects and each.evidence == f"{short(suspects[0].commit)} {suspects[0].why}":
+            first = suspects.pop(0)
+            fact += f" ({_commit(first)}; {escape(first.tie_words)})"
+            told.add("change_proximity")
+        told |= {s.name for s in judgement.signals if s.summary.partition(";")[0] in each.evidence}
+        facts.append(fact)
+    facts += [f"{s.label}: {escape(s.summary)}" for s in judgement.signals if s.name not in told]
     facts += [
-        f"Suspect: {short(s.commit)} {code(s.subject)} by {escape(s.author)} — "
-        f"{escape(s.case_against)}"
-        for s in judgement.suspects[:_MOST_SUSPECTS]
+        f"Suspect: {short(s.commit)} {_commit(s)} — {escape(s.case_against)}" for s in suspects
     ]
     if proof := judgement.proof:
         tried = "; ".join(f"{short(each.commit)} {results(each)}" for each in proof.trials)
@@ -167,6 +180,10 @@ def _evidence(judgement: Judgement) -> list[str]:
     facts += [f"Caveat: {escape(caveat)}" for caveat in judgement.caveats]
     kind = f"; kind: {judgement.kind}" if judgement.kind else ""
     return [*facts, f"Lane: {judgement.lane}{kind} — {escape(judgement.routing.fact)}"]
+
+
+def _commit(suspect: Suspect) -> str:
+    return f"{code(suspect.subject)} by {escape(suspect.author)}"
 
 
 def _step(step: Step) -> str:

@@ -7,7 +7,7 @@ from whyred_triage.checkout.model import Closeness
 from whyred_triage.evidence.model import Evidence
 from whyred_triage.evidence.proximity import describe, live
 from whyred_triage.judgement import Condition, State
-from whyred_triage.wording import count, short
+from whyred_triage.wording import count, short, span
 
 Answer = tuple[State, str]
 NO_LOG: Answer = ("unknown", "the log is missing, so how it failed is not known")
@@ -49,6 +49,14 @@ def how_it_failed(evidence: Evidence) -> str:
     # These names only repeat the mode.
     telling = diagnosis.error_type not in ("", "Error", "Failed", "AssertionError")
     return f"{text} ({diagnosis.error_type.rpartition('.')[2]})" if telling else text
+
+
+def lasted(evidence: Evidence) -> str:
+    """How long it has failed without a break, if that is nights on end."""
+    streak = evidence.record.timeline.streak
+    length = streak[-1].run.started_at - streak[0].run.started_at
+    is_long = length.days >= 1 and not (evidence.plausible and evidence.record.come_and_gone)
+    return f"{span(length)}, {len(streak)} runs in a row" if is_long else ""
 
 
 def trials(evidence: Evidence) -> str:

@@ -17,6 +17,7 @@ from whyred_triage.wording import short
 
 if TYPE_CHECKING:
     from whyred_triage.checkout.model import Suspect
+    from whyred_triage.digest import Digest
     from whyred_triage.findings import Finding, Findings
     from whyred_triage.findings.model import Exhibits
     from whyred_triage.flaky import FlakyTest
@@ -94,6 +95,10 @@ def attached_text(workspace: Workspace, attachment: Attachment) -> str:
 
 def flaky_tests(workspace: Workspace, suite: str | None, branch: str | None) -> list[FlakyTest]:
     return workspace.flaky(suite=suite, branch=branch)
+
+
+def week(workspace: Workspace, suite: str | None, branch: str | None) -> Digest:
+    return workspace.digest(suite=suite, branch=branch)
 
 
 def listed_findings(findings: Findings) -> list[Finding]:

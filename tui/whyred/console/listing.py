@@ -51,6 +51,7 @@ class TestRow:
         words = [self.test, *(failure.message[:_SEARCHED_MESSAGE] for failure in failures[:1])]
         if found:
             words += [f"{found.file}::{found.name}", found.diagnosis.headline, *found.owners]
+            words += found.said
             words += [found.verdict, VERDICT_WORDS[found.verdict], found.kind or ""]
             words += [found.lane, LANE_TITLES[found.lane], found.mode or "", found.origin or ""]
             words += [f"{each.commit[:7]} {each.author}" for each in found.suspects[:1]]

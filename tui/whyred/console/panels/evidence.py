@@ -37,7 +37,7 @@ _PAIRED_FROM = 82
 
 def brief(entry: TestRow, found: Judgement, width: int) -> list[Text]:
     """For a few rows: the most useful first."""
-    lines = labelled("Why", found.why, width, 3)
+    lines = labelled("Why", found.why, width, 3) + _notes(found, width)
     lines += labelled("Next", step_text(found.next_steps[0]), width, 4)
     if suspect := found.culprit:
         lines += labelled("Suspect", _commit(suspect), width, 1)
@@ -59,7 +59,7 @@ def overview(entry: TestRow, width: int, height: int) -> list[Text]:
         return _retried(entry, width)
     left = width * 11 // 20 if width >= _TWO_COLUMNS_FROM else width
     lines = wrap(styled(verdict_line(found), "  ", _why(found)), left, 4)
-    lines += _steps(found, left, 3 if found.refusal else 1)
+    lines += _notes(found, left) + _steps(found, left, 3 if found.refusal else 1)
     if suspect := found.culprit:
         lines += labelled("Suspect", _commit(suspect), left, 1)
     lines += proof_strip(found.proof, left) if found.proof else []
@@ -89,6 +89,7 @@ def dossier(
         *labelled("Test", found.test, left),
         *labelled("Verdict", styled(verdict_line(found), _standing(entry)), left),
         *labelled("Why", _why(found), left),
+        *_notes(found, left),
         *_steps(found, left, len(found.next_steps)),
         *_remarks(entry, left),
         *_context(entry, left, finding),
@@ -138,6 +139,10 @@ def _standing(entry: TestRow) -> str:
 def _steps(found: Judgement, width: int, most: int) -> list[Text]:
     steps = enumerate(map(step_text, found.next_steps[:most]))
     return [line for n, step in steps for line in labelled("Then" if n else "Next", step, width, 8)]
+
+
+def _notes(found: Judgement, width: int) -> list[Text]:
+    return [line for said in found.said for line in labelled("Note", (said, STRONG), width, 3)]
 
 
 def _remarks(entry: TestRow, width: int) -> list[Text]:

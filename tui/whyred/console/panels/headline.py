@@ -89,7 +89,7 @@ class Headline(Widget):
         elif age >= timedelta(0):
             parts.append((f"{brief_span(age)} ago", FAINT))
         if newer:
-            parts.append((f"{newer:,} newer", f"{STRONG} {ASIDE}"))
+            parts.append((f"{newer:,} newer; judged with hindsight", f"{STRONG} {ASIDE}"))
         return joined(parts)
 
 

@@ -31,7 +31,7 @@ ANSWERS: dict[State, tuple[str, str]] = {
     "unmet": ("no ", ALERT),
     "unknown": ("?  ", f"{STRONG} {ASIDE}"),
 }
-RESULT_LEGEND = "· pass  x fail  ~ both on one commit"
+RESULT_LEGEND = "· pass  x fail  ~ fail, then pass on one commit"
 _RESULTS = {"passed": ("·", GOOD), "failed": ("x", ALERT), "skipped": ("-", FAINT)}
 _FLIP = ("~", f"{STRONG} {ASIDE}")
 _BARS = "▁▂▃▄▅▆▇"
@@ -45,8 +45,20 @@ def verdict_word(judgement: Judgement) -> tuple[str, str]:
     return VERDICT_WORDS[judgement.verdict], f"{STRONG} {LANE_COLOURS[judgement.lane]}"
 
 
+def who_has(found: Judgement) -> str:
+    """What people have said of it, in a word."""
+    owner = next((note.owner for note in reversed(found.notes) if note.owner), "")
+    noted = f"{owner} has it" if owner else "see its note" if found.notes else ""
+    return "dismissed" if found.dismissal else noted
+
+
 def step_text(step: Step) -> Text:
     return styled(step.text, " " if step.command else "", (step.command, ACCENT))
+
+
+def short_name(name: str) -> str:
+    """Without the word that every test's name begins with."""
+    return re.sub(r"^test_(?=\w)|^[tT]est(?=[A-Z])", "", name)
 
 
 def drop_type(headline: str, width: int) -> str:

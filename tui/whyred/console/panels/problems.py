@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,9 +10,17 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
-from whyred.console.listing import Group
-from whyred.console.panels.marks import LANE_COLOURS, brief_span, drop_type, results, verdict_word
-from whyred.console.text import FAINT, STRONG, Part, shorten, styled
+from whyred.console.listing import Group, TestRow
+from whyred.console.panels.marks import (
+    LANE_COLOURS,
+    brief_span,
+    drop_type,
+    results,
+    short_name,
+    verdict_word,
+    who_has,
+)
+from whyred.console.text import ASIDE, FAINT, STRONG, Part, styled
 from whyred.console.widgets.table import Column, Heading, Table
 from whyred_triage.judgement import LANE_TITLES, LANES, VERDICT_WORDS, Judgement, Lane, Origin
 from whyred_triage.render.headline import size_of
@@ -20,7 +29,7 @@ from whyred_triage.wording import count
 if TYPE_CHECKING:
     from whyred_triage.findings.model import Standing
 
-_RECENT_RUNS = 7
+_RECENT_RUNS, _MOST_COMPARED = 7, 200
 _WHOSE: dict[Origin | None, Part] = {"new": ("branch", STRONG), "inherited": "base", None: ""}
 
 
@@ -42,20 +51,27 @@ def problem_rows(groups: Sequence[Group], *, fold: bool) -> list[Group | Fold | 
     return rows + [group for group in groups if not group.problem]
 
 
+def _cut_where(text: str, width: int) -> str:
+    name = re.sub(r" \+[\d,]+$", "", text)
+    more = text[len(name) :]
+    return text if len(text) <= width else f"{name[: max(1, width - len(more) - 1)]}…{more}"
+
+
 class ProblemTable(Table[Group | Fold]):
     columns = (
         Column("Problems", 13),
         Column("Conf", 4, from_width=100),
-        Column("Tests", 5, right=True),
+        Column("Tests", 5, from_width=100, right=True),
         Column("Group", 5),
         Column("Red", 4),
         Column("Whose", 6),
         Column(f"Last {_RECENT_RUNS}", _RECENT_RUNS, from_width=112),
-        Column("What broke", 18, cut=drop_type, greed=8),
-        Column("Why", 18, from_width=104),
-        Column("Next", 24, from_width=66),
-        Column("Finding", 11, from_width=150),
-        Column("Test", 16, from_width=170, cut=shorten),
+        Column("Where", 12, cut=_cut_where, greed=2),
+        Column("What broke", 16, cut=drop_type, greed=8),
+        Column("Why", 18, from_width=140),
+        Column("Next", 21, from_width=76),
+        Column("Who", 8, from_width=100),
+        Column("Finding", 11, from_width=170),
     )
 
     def on_mount(self) -> None:
@@ -91,13 +107,25 @@ class ProblemTable(Table[Group | Fold]):
             ("new", STRONG) if since is run else brief_span(run.started_at - since.started_at),
             _WHOSE[problem.origin],
             styled(" " * (_RECENT_RUNS - len(lead.history)), results(lead.history[-_RECENT_RUNS:])),
+            _where(row.entries, counted=self.width < 100),
             problem.headline,
             lead.brief_why,
-            lead.brief_next,
+            (who_has(lead), ASIDE) if lead.said and self.width < 100 else lead.brief_next,
+            (who_has(lead), ASIDE),
             self.standings[lead].word if lead in self.standings else "",
-            row.entries[0].name + (f" +{len(row.entries) - 1:,}" if row.entries[1:] else ""),
         ]
         return [(styled(cell).plain, FAINT) for cell in cells] if is_seen else cells
+
+
+def _where(entries: Sequence[TestRow], *, counted: bool) -> str:
+    """Its test or, for several in one file, that."""
+    first = entries[0]
+    functions = {each.case.name.partition("[")[0] for each in entries[:_MOST_COMPARED]}
+    name = short_name(first.case.name.partition("[")[0] if entries[1:] else first.case.name)
+    if len(functions) > 1 and len({each.place for each in entries[:_MOST_COMPARED]}) == 1:
+        name = first.place.rpartition("/")[2] or name
+    more = f" +{len(entries) - 1:,}" if counted and entries[1:] else ""
+    return name + more
 
 
 def _mark_of(group: Group) -> tuple[str, ...]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from rich.text import Text
@@ -18,6 +18,7 @@ from whyred_triage.judgement import LANE_TITLES, Judgement, RuleResult, State
 from whyred_triage.wording import count, short
 
 STAGES = ("Failure", "Signals", "History", "Rules", "Suspects", "Verdict")
+_LIKELIEST = ("defect", "environment-drift", "flaky-pre-incident")
 _QUESTIONS = {
     "mode": "How did it fail?",
     "reproducibility": "Does it repeat?",
@@ -46,6 +47,25 @@ class Card:
     title: str
     facts: Sequence[Fact]
     intro: str = ""
+
+
+def deciding_cards(entry: TestRow, found: Judgement) -> list[Card]:
+    """Only what decides: the conditions of the rule that fired, or what stopped the likeliest."""
+    failure, _, history, *_, suspects, verdict = cards(entry, found)
+    if found.fired and found.verdict != "flake-of-unknown-cause":
+        deciding = found.fired.conditions
+    else:
+        rivals = (rule for rule in found.rules if rule.verdict in _LIKELIEST)
+        unmet = (next((c for c in r.conditions if c.state != "met"), None) for r in rivals)
+        deciding = tuple(filter(None, unmet))
+    facts = [_said(f"{each.name}?", each.evidence, each.state) for each in deciding]
+    return [
+        replace(failure, facts=[Fact("What broke?", partial(_error_and_frames, entry))]),
+        history,
+        *([Card("Rules", "What decides?", facts)] if facts else []),
+        *([replace(suspects, facts=suspects.facts[:1])] if found.suspects else []),
+        verdict,
+    ]
 
 
 def cards(entry: TestRow, found: Judgement) -> list[Card]:
@@ -81,6 +101,10 @@ def _frames(entry: TestRow, width: int) -> list[Text]:
     return trace(entry, width, most=1)[1 + len(error(entry, width, 1)) :][:12]
 
 
+def _error_and_frames(entry: TestRow, width: int) -> list[Text]:
+    return error(entry, width, 6) + _frames(entry, width)[:6]
+
+
 def _rule_cards(found: Judgement) -> Iterator[Card]:
     before: RuleResult | None = None
     for result in found.rules:
@@ -105,6 +129,7 @@ def _verdict(found: Judgement) -> list[Fact]:
     def answer(width: int) -> list[Text]:
         parts: list[Part] = [verdict_line(found), found.refusal, found.why]
         parts.append(f"{LANE_TITLES[found.lane].capitalize()}: {found.routing.fact}.")
+        parts += [f"Note: {line}" for line in found.said]
         parts += [f"Caveat: {caveat}" for caveat in found.caveats]
         parts.append(styled(("Next: ", STRONG), step_text(found.next_steps[0])))
         return [line for part in parts if part for line in wrap(part, width, 12)]

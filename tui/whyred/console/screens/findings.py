@@ -143,7 +143,9 @@ class ChangesScreen(ListScreen[tuple[str, str]]):
         if finding.status == "open" and not (finding.ticket or finding.held):
             changes["Draft a Jira ticket"] = ("file", name, "--to", "jira")
             changes["Draft a Linear ticket"] = ("file", name, "--to", "linear")
-        if not finding.moves:
+        if finding.is_closed:
+            changes["Reopen it"] = ("mark", name, "open")
+        else:
             changes["Mark it fixed"] = ("mark", name, "fixed")
             changes["Dismiss: not a bug"] = ("mark", name, "false_positive")
             changes["Dismiss: will not fix"] = ("mark", name, "wontfix")

@@ -30,6 +30,7 @@ class InspectingScreen(ConsoleScreen):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("c", "copy_command", "Copy the next step's command"),
         Binding("C", "copy_rerun", "Copy the command that runs this test"),
+        Binding("N", "copy_note", "Copy the command that says who has this problem"),
         Binding("l", "log", "Read and search the full log"),
         Binding("o", "page_log", "Open the log in $PAGER"),
         Binding("d", "diff", "Read the suspects' diffs"),
@@ -53,6 +54,11 @@ class InspectingScreen(ConsoleScreen):
         self._copy_command(
             self.entry.judgement.rerun if self.entry and self.entry.judgement else ""
         )
+
+    def action_copy_note(self) -> None:
+        if (entry := self.entry) and entry.judgement:
+            words = ("--run", entry.run.label, "--test", entry.test, "--owner", "NAME", "TEXT")
+            self._copy_command(self.session.command("note", *words))
 
     def action_log(self) -> None:
         self._read(lambda entry: asyncio.to_thread(read_log, entry))

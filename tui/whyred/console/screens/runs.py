@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from typing import ClassVar
+
+from textual.binding import Binding, BindingType
 
 from whyred.console.engine import Shown
 from whyred.console.panels.headline import status_colour
 from whyred.console.screens.listed import ListScreen
+from whyred.console.session import Session
 from whyred.console.text import ASIDE, STRONG, Part, shorten, styled
 from whyred.console.widgets.table import Column
 from whyred_store.runs import Run
@@ -16,6 +20,9 @@ from whyred_triage.wording import short
 
 
 class RunsScreen(ListScreen[Run]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("c", "copy_forget", "Copy the command that retracts this run, if it is wrong")
+    ]
     COLUMNS = (
         Column("Run", 12, cut=shorten),
         Column("State", 5, greed=4),
@@ -27,10 +34,16 @@ class RunsScreen(ListScreen[Run]):
         Column("Commit", 7),
     )
     FILTER_BY = "suite, branch, id, commit, date, red or green"
-    HINTS = (("enter", "open"), ("/", "filter by suite or branch"), ("esc", "back"))
+    HINTS = (
+        ("enter", "open"),
+        ("/", "filter by suite or branch"),
+        ("esc", "back"),
+        ("c", "forget command"),
+    )
 
-    def __init__(self, loaded: Shown, picked: Callable[[Run], object]) -> None:
+    def __init__(self, session: Session, loaded: Shown, picked: Callable[[Run], object]) -> None:
         super().__init__()
+        self._session = session
         self._loaded, self._picked = loaded, picked
         self._shrunk = fewer_tests(loaded.runs) - {loaded.triage.run}
 
@@ -54,3 +67,9 @@ class RunsScreen(ListScreen[Run]):
     def choose(self, row: Run) -> None:
         self.app.pop_screen()
         self._picked(row)
+
+    def action_copy_forget(self) -> None:
+        if run := self.table.current:
+            stated = {"--suite": run.suite, "--commit": run.commit[:12]}
+            flags = (word for pair in stated.items() if pair[1] for word in pair)
+            self.copy(self._session.command("forget", run.label, *flags), "the command")

@@ -10,13 +10,13 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
 from whyred.console.listing import Group, TestRow
-from whyred.console.panels.walk import STAGES, Card, Fact, cards
+from whyred.console.panels.walk import STAGES, Card, Fact, cards, deciding_cards
 from whyred.console.screens.inspecting import InspectingScreen
 from whyred.console.session import Session
 from whyred.console.text import FAINT, KEY, STRONG, fit, joined, shorten, spread, styled, wrap
 from whyred.console.widgets.lines import Page
+from whyred_triage.render.headline import size_of
 from whyred_triage.render.markdown import code, escape
-from whyred_triage.wording import count
 
 _UNWRAPPED = 10_000
 
@@ -35,6 +35,7 @@ class StepsScreen(InspectingScreen):
         Binding("space,right,enter", "step(1)", "Show the next fact"),
         Binding("b,left,backspace", "step(-1)", "Take the last fact back"),
         Binding("tab", "skip", "Show the rest of this card"),
+        Binding("a", "toggle_all", "Every fact, or only those that decide"),
         Binding("n", "problem(1)", "Next problem"),
         Binding("p", "problem(-1)", "Previous problem"),
         Binding("c", "copy_so_far", "Copy the facts shown so far"),
@@ -43,6 +44,7 @@ class StepsScreen(InspectingScreen):
         ("space", "next"),
         ("b", "back"),
         ("esc", "leave"),
+        ("a", "all facts"),
         ("n/p", "problem"),
         ("c", "copy so far"),
         ("tab", "whole card"),
@@ -60,6 +62,7 @@ class StepsScreen(InspectingScreen):
         self._page = Page(self._lay_out_card, name="card")
         #: The newest fact shown, and the line below it.
         self._at = self._newest_ends = 0
+        self._shows_all = False
         self._begin(entry)
 
     @property
@@ -78,6 +81,13 @@ class StepsScreen(InspectingScreen):
     def action_skip(self) -> None:
         card, _ = self._facts[min(self._at + 1, len(self._facts) - 1)]
         self.action_step(self._facts.index((card, card.facts[-1])) - self._at)
+
+    def action_toggle_all(self) -> None:
+        """Stays at the start of the stage reached, so that the verdict is not given away."""
+        stage = STAGES.index(self._facts[self._at][0].stage)
+        self._shows_all = not self._shows_all
+        self._begin(self._entry)
+        self.action_step(sum(STAGES.index(card.stage) < stage for card, _ in self._facts))
 
     def action_problem(self, step: int) -> None:
         numbers = [group.number for group in self._groups]
@@ -98,15 +108,16 @@ class StepsScreen(InspectingScreen):
     def _begin(self, entry: TestRow) -> None:
         assert entry.judgement
         self._entry, self._at = entry, 0
-        deck = cards(entry, entry.judgement)
+        deck = (cards if self._shows_all else deciding_cards)(entry, entry.judgement)
         self._facts: list[tuple[Card, Fact]] = [(c, fact) for c in deck for fact in c.facts]
 
     def _lay_out_trail(self, width: int) -> list[Text]:
         entry, stage = self._entry, self._facts[self._at][0].stage
-        size = count(len(entry.problem.failures) if entry.problem else 1, "test")
+        size = size_of([entry.problem]) if entry.problem else ""
         name = shorten(entry.name, max(width - 44, 12))
         which = joined([(f"Problem {entry.number}", STRONG), size, name])
-        stages = ((f"[{s.upper()}]", KEY) if s == stage else (s, FAINT) for s in STAGES)
+        present = dict.fromkeys(card.stage for card, _ in self._facts)
+        stages = ((f"[{s.upper()}]", KEY) if s == stage else (s, FAINT) for s in present)
         position = (f"fact {self._at + 1} of {len(self._facts)}", FAINT)
         return [spread(which, position, width), joined(stages, " ─ ")]
 

@@ -36,6 +36,7 @@ _HINTS = (
     ("d", "diff"),
     ("c", "command"),
     ("[ ]", "runs"),
+    ("W", "week"),
     ("a", "all tests"),
     ("f", "flaky"),
     ("F", "findings"),
@@ -47,10 +48,11 @@ _HINTS_WHEN_GREEN = (
     ("R", "pick"),
     ("r", "reload"),
     ("Y", "brief"),
+    ("W", "week"),
     ("f", "flaky"),
     ("F", "findings"),
 )
-_NEED_A_RUN = ("shift_run", "pick_run", "warnings", "copy_url", "flaky", "findings")
+_NEED_A_RUN = ("shift_run", "pick_run", "warnings", "copy_url", "week", "flaky", "findings")
 
 
 class TriageScreen(InspectingScreen):
@@ -62,6 +64,7 @@ class TriageScreen(InspectingScreen):
         Binding("right_square_bracket", "shift_run(1)", "Newer run"),
         Binding("R", "pick_run", "Pick a run, suite or branch"),
         Binding("r", "reload", "Reload"),
+        Binding("W", "week", "The week: new, still red, mended and flaky"),
         Binding("f", "flaky", "Flakiness report"),
         Binding("F", "findings", "Findings"),
         Binding("w", "warnings", "Read the run's warnings"),
@@ -136,12 +139,19 @@ class TriageScreen(InspectingScreen):
         from whyred.console.screens.runs import RunsScreen
 
         assert self.loaded
-        self.app.push_screen(RunsScreen(self.loaded, self._go_to))
+        self.app.push_screen(RunsScreen(self.session, self.loaded, self._go_to))
 
     def action_flaky(self) -> None:
         from whyred.console.screens.flaky import FlakyScreen
 
         self.app.push_screen(FlakyScreen(self.session, self.board.by_test, self._go_to))
+
+    def action_week(self) -> None:
+        from whyred.console.screens.week import WeekScreen
+
+        assert self.loaded
+        branch = self.loaded.triage.run.branch or None
+        self.app.push_screen(WeekScreen(self.session, branch, self.board.by_test, self._go_to))
 
     def action_findings(self) -> None:
         from whyred.console.screens.findings import FindingsScreen
