@@ -124,9 +124,10 @@ class TestNotes:
         assert notes(broken) == []
 
     def test_it_covers_a_test_that_joins_the_problem(self, broken):
+        error = raised("KeyError: 'rate'")
+        run(broken, "import", broken.runs / broken.night(price=error))
         run(broken, "note", "--test", "price", "Mine")
-        more = {("tests.test_price", "test_more"): wrong()}
-        broken.night(price=wrong(), cases=more)
+        broken.night(price=error, cases={("tests.test_price", "test_more"): error})
         failures = ask(broken, "classify", broken.runs)["failures"]
         assert [len(each["notes"]) for each in failures] == [1, 1]
 

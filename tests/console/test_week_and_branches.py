@@ -1,0 +1,62 @@
+"""The week screen, notes, and a branch beside its base."""
+
+import shlex
+
+import pytest
+
+from console_driver import NARROW, WIDE, console
+from nightly import Project, whyred, wrong
+from whyred.options import Inputs
+
+
+@pytest.fixture
+def project(tmp_path):
+    project = Project(tmp_path)
+    project.nights()
+    project.change("mail")
+    project.night(mail=wrong(name="mail"))
+    project.mend = project.change("mail")
+    project.change("stock")
+    project.night(stock=wrong(name="stock"))
+    whyred("import", project.runs, cwd=tmp_path)
+    project.inputs = Inputs((), project.repo.path, project.store)
+    return project
+
+
+async def test_the_week_lists_what_was_mended_and_copies_the_hand_over(project):
+    async with console(project.inputs) as ui:
+        await ui.press("W", "j")
+        assert ui.cursor.startswith("Mended")
+        assert project.mend[:7] in ui.cursor
+        assert (await ui.copied("c")).startswith("# Hand-over: 1 new, 0 still red, 1 mended")
+        await ui.press("enter")
+        assert "n009" in ui.text
+        assert "judged with hindsight" in ui.text
+
+
+@pytest.mark.parametrize("size", [WIDE, NARROW])
+async def test_the_copied_command_makes_a_note_that_the_row_shows(project, size):
+    async with console(project.inputs, size=size) as ui:
+        assert "stock" in ui.cursor
+        words = shlex.split((await ui.copied("N")).replace("NAME", "depot"))
+        assert whyred(*words[1:], cwd=project.folder).returncode == 0
+        await ui.press("r")
+        assert "depot has it" in ui.cursor
+
+
+async def test_the_copied_command_forgets_the_run(project):
+    async with console(project.inputs) as ui:
+        await ui.press("R")
+        whyred(*shlex.split(await ui.copied("c"))[1:], cwd=project.folder)
+        await ui.press("escape", "r")
+        assert "n009" in ui.lines[0]
+
+
+async def test_each_problem_of_a_branch_says_whose_it_is(project):
+    project.change("price")
+    run = project.night(price=wrong(), stock=wrong(name="stock"), facts={"branch": "topic"})
+    async with console(Inputs((project.runs / run,), project.repo.path, project.store)) as ui:
+        assert "1 new, 1 inherited, 0 fixed" in ui.text
+        assert " branch " in ui.cursor
+        await ui.press("j")
+        assert " base " in ui.cursor
