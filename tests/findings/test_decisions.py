@@ -32,8 +32,8 @@ def test_a_batch_is_all_or_nothing(story, bug):
         findings.mark([bug], "wontfix", by="Dev A")
         with pytest.raises(WhyredError, match=f"{bug} was marked wontfix by Dev A"):
             findings.mark([other, bug], "fixed")
-        with pytest.raises(WhyredError, match="'open' is no status to move to"):
-            findings.mark([bug], "open")
+        with pytest.raises(WhyredError, match="'withdrawn' is no status to move to"):
+            findings.mark([bug], "withdrawn")
     assert {each.id: each.status for each in story.listed()} == {bug: "wontfix", other: "open"}
 
 

@@ -271,7 +271,7 @@ class Adviser(Struct, frozen=True):
         brief_why = "no related change" if state == "unmet" else "no rule matched"
         if lasted := facts.lasted(evidence):
             how = facts.how_it_failed(evidence)
-            why = f"It has been red for {lasted}, and the cause is not known: {how}; {changed}."
+            why = f"It has been red for {lasted}: {how}. When it began: {changed}."
             brief_why = f"red for {lasted.partition(',')[0]}"
         rerun = self._run_it("Reproduce it" if evidence.repeated else "Re-run it")
         prove = self._prove_it("Find the cause by running it")

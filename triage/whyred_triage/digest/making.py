@@ -84,13 +84,14 @@ def _items(triages: Sequence[Triage], ended: Sequence[Ended], since: datetime) -
 
 def _red(problem: Problem, run: Run, since: datetime) -> Item:
     lead, first = problem.lead, problem.red_since
-    length = "" if first is run else f"Red for {span(abs(run.started_at - first.started_at))}. "
+    length = f"Red for {span(abs(run.started_at - first.started_at))}. "
+    is_told = first is run or (lead.lasted and lead.lasted in lead.why)
     streak = [point.run for point in lead.history if point.outcome == "failed"]
     return Item(
         part="new" if first.started_at > since else "still_red",
         tests=tuple(each.case.test for each in problem.failures),
         headline=problem.headline,
-        about=length + lead.why,
+        about=lead.why if is_told else length + lead.why,
         first_red=first,
         last_red=run,
         red_runs=sum(since < each.started_at >= first.started_at for each in streak),
@@ -130,7 +131,7 @@ def _flaky(tests: Sequence[TestId], headline: str, reds: frozenset[Run]) -> Item
         part="flaky",
         tests=tuple(sorted(tests)),
         headline=headline or "No log",
-        about=f"It failed in {count(len(reds), 'run')}, last in {last.label}, and no fix is known.",
+        about=f"It flaked in {count(len(reds), 'run')}, last in {last.label}.",
         first_red=first,
         last_red=last,
         red_runs=len(reds),

@@ -53,7 +53,9 @@ def _opening(triage: Triage) -> list[str]:
     about = " · ".join(filter(None, (_said(run_line(run)), run_link(run))))
     blocks = [f"### {run.status}: {prose(headline(triage))}", _answer(triage), about]
     warnings = list(dict.fromkeys([*run.gaps, *triage.warnings]))
-    lines = [f"- Warning: {_said(text)}" for text in warnings[:_MOST_WARNINGS]]
+    lines = [
+        f"- Warning: {prose(_cut(text, 2 * _LONGEST_TEXT))}" for text in warnings[:_MOST_WARNINGS]
+    ]
     if rest := len(warnings[_MOST_WARNINGS:]):
         lines.append(f"- And {count(rest, 'more warning')}.")
     return list(filter(None, [*blocks, "\n".join(lines)]))

@@ -52,8 +52,9 @@ def how_it_failed(evidence: Evidence) -> str:
 
 
 def lasted(evidence: Evidence) -> str:
-    """How long it has failed without a break, if that is nights on end."""
+    """How long it has failed in this way, if that is nights on end."""
     streak = evidence.record.timeline.streak
+    streak = streak[streak.index(evidence.record.first_red) :]
     length = streak[-1].run.started_at - streak[0].run.started_at
     is_long = length.days >= 1 and not (evidence.plausible and evidence.record.come_and_gone)
     return f"{span(length)}, {len(streak)} runs in a row" if is_long else ""
