@@ -74,7 +74,9 @@ class Headline(Widget):
             lines, about = wrap(top, width, 2), joined([which, self._when(loaded, dated=False)])
         if notes.cell_len + about.cell_len + 2 <= width:
             return [*lines, spread(notes, about, width)]
-        return [*lines, *wrap(joined([notes, about], "  "), width, 2)]
+        # What is last may be cut, and that may not be the news that this is an older run.
+        both = [notes, about] if run is loaded.series[-1] else [about, notes]
+        return [*lines, *wrap(joined(both, "  "), width, 2)]
 
     def _when(self, loaded: Shown, *, dated: bool) -> Text:
         run, series = loaded.triage.run, loaded.series
