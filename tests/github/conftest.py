@@ -151,6 +151,8 @@ class Hub:
                 return self._runs(request, None)
             case ["workflows", number, "runs"]:
                 return self._runs(request, int(number))
+            case ["runs", number] if int(number) in self.runs:
+                return Reply(self.runs[int(number)].json)
             case ["runs", number, "artifacts"]:
                 return self._page(request, "artifacts", self.runs[int(number)].artifacts)
             case ["runs", number, "attempts", attempt]:

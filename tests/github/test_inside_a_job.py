@@ -62,3 +62,12 @@ def test_a_job_can_pull_its_own_run_and_the_rest_comes_later(hub, tonight, pull,
     pull()
     assert [run.total for run in stored()] == [3]
     assert len(hub.downloads) == 2
+
+
+def test_no_days_means_only_the_jobs_own_run_however_old(hub, monkeypatch, pull, stored):
+    hub.run(0.01).job("test", {"junit": hub.junit()})
+    own = hub.run(25, status="in_progress", conclusion=None).job("test", {"junit": hub.junit()})
+    monkeypatch.setenv("GITHUB_RUN_ID", str(own.id))
+    assert "without --this-run" in pull("--days", "0", status=2).stderr
+    pull("--days", "0", "--this-run")
+    assert [run.id for run in stored()] == [str(own.id)]

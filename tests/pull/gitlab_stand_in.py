@@ -108,6 +108,8 @@ class Lab:
         match request.path.partition(base)[2].split("/"):
             case ["pipelines"]:
                 return self._page(request, self._pipelines(request.query))
+            case ["pipelines", number] if int(number) in self.pipelines:
+                return Reply(self.pipelines[int(number)].json)
             case ["pipelines", number, "jobs"]:
                 pipeline = self.pipelines[int(number)]
                 wants_all = request.query.get("include_retried") == "true"

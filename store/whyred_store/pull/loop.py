@@ -50,6 +50,11 @@ class Wanted:
     #: The run that whyred is a job of. It cannot finish first, so it is taken as it stands.
     own_run: str = ""
 
+    @property
+    def is_own_run_only(self) -> bool:
+        """It is then asked for by its id, so a re-run of an old run is found too."""
+        return bool(self.own_run) and not self.days
+
     def takes(self, name: str) -> bool:
         return any(fnmatchcase(name.casefold(), each.casefold()) for each in self.artifacts or "*")
 

@@ -33,7 +33,7 @@ _HOW_TO_KEEP = {
 _SHARED_OPTIONS = (
     click.option(
         "--days",
-        type=click.IntRange(1, 400),
+        type=click.IntRange(0, 400),
         default=14,
         show_default=True,
         metavar="N",
@@ -67,6 +67,8 @@ def _with_wanted(function: Callable[..., None]) -> Callable[..., None]:
     def gathered(inputs: Inputs, project: str | None, **flags: Any) -> None:
         from whyred_store.pull.loop import Wanted
 
+        if not flags["days"] and not flags.get("own_run"):
+            raise click.UsageError("--days 0 pulls nothing without --this-run.")
         flags["branch"] = flags["branch"].removeprefix("refs/heads/")
         most_bytes, logs = flags.pop("max_size") * 1_000_000, not flags.pop("no_logs")
         function(inputs, project, Wanted(most_bytes=most_bytes, logs=logs, **flags))
@@ -83,7 +85,7 @@ def _this_run(variable: str, service: str) -> Callable[[Callable[..., None]], Ca
             raise click.UsageError(f"--this-run works only in a job of {service}.")
         return os.environ[variable] if is_given else ""
 
-    text = "In a job: also its own run, as far as it has got."
+    text = "In a job: also its own run, as far as it has got. With --days 0, only that."
     return click.option("--this-run", "own_run", is_flag=True, callback=own_run, help=text)
 
 
@@ -197,9 +199,9 @@ def _pull(access: Access, service: Callable[[Api], Service], wanted: Wanted, sto
 
     with closing(access.connect(_patience())) as api:
         pull = Pull(service(api), wanted, store, on_wait)
-        output.tell(
-            f"Listing the runs of {access.project} in the last {count(wanted.days, 'day')}."
-        )
+        if wanted.days:
+            days = count(wanted.days, "day")
+            output.tell(f"Listing the runs of {access.project} in the last {days}.")
         try:
             runs = pull.find_runs()
         except GoneError as error:

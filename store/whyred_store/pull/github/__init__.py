@@ -28,6 +28,10 @@ class GitHub:
         paths = [f"workflows/{each.id}/runs" for each in _choose(workflows, wanted.workflows)]
         query = {"branch": wanted.branch.rpartition(":")[2]} if wanted.branch else {}
         period = now - timedelta(days=wanted.days), now + timedelta(hours=1)
+        if wanted.is_own_run_only:
+            own = self._api.one(f"runs/{wanted.own_run}", WorkflowRun)
+            self._runs = {own.id: own}
+            return [own.listed]
         for path in paths or ["runs"]:
             self._runs |= {run.id: run for run in list_runs(self._api, path, query, *period)}
         return [run.listed for run in self._runs.values() if wanted.branch in ("", run.branch)]

@@ -21,6 +21,10 @@ class GitLab:
         self._branch_of = cache(partial(source_branch, api))
 
     def find_runs(self, wanted: Wanted) -> list[ListedRun]:
+        if wanted.is_own_run_only:
+            own = self._api.one(f"pipelines/{wanted.own_run}", Pipeline)
+            self._pipelines = {own.id: own}
+            return [own.listed]
         since = datetime.now(UTC) - timedelta(days=wanted.days)
         # Child pipelines are listed only when they are asked for.
         for source in wanted.workflows or ("", "parent_pipeline"):
