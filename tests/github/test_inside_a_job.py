@@ -71,3 +71,13 @@ def test_no_days_means_only_the_jobs_own_run_however_old(hub, monkeypatch, pull,
     assert "without --this-run" in pull("--days", "0", status=2).stderr
     pull("--days", "0", "--this-run")
     assert [run.id for run in stored()] == [str(own.id)]
+
+
+@pytest.mark.parametrize("name", ["whyred", "checks / whyred"])
+def test_whyreds_own_job_and_artifact_are_no_part_of_a_run(hub, pull, stored, name):
+    run = hub.run(conclusion="failure").job("test", {"junit": hub.junit()})
+    run.job(name, {"whyred": {"lock": ""}}, conclusion="failure", says=("pip install", "ERROR"))
+    run.again().job(name, conclusion="failure")
+    pull()
+    assert [(each.attempt, each.status) for each in stored()] == [(1, "GREEN")]
+    assert len(hub.downloads) == 1

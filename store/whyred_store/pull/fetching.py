@@ -24,6 +24,12 @@ from whyred_store.web import Api, DeniedError, GoneError
 
 #: Saves an upload in a file, if it has at most so many bytes. It may raise `GoneError`.
 Save = Callable[[Path, int], bool]
+#: The name of the job that judges a run, and of its artifact. Neither is part of the run.
+_OWN_NAME = "whyred"
+
+
+def _is_whyreds(name: str) -> bool:
+    return name.rpartition(" / ")[2] == _OWN_NAME  # a called workflow's job is `CALLER / NAME`
 
 
 class RunFetch(ABC):
@@ -67,6 +73,8 @@ class RunFetch(ABC):
 
     def offer(self, upload: Upload, save: Save, *, has_substitute: bool = False) -> bool:
         """False if it is wanted and cannot be had. With a substitute, that leaves no gap."""
+        if _is_whyreds(upload.title):
+            return True
         skip = None
         if upload.id not in self._ledger.artifacts and self._is_ours(upload.attempt):
             skip = self._download(upload, save)
@@ -235,6 +243,10 @@ class RunFetch(ABC):
         retried = {job.retries for job in self._jobs}
         last = [job for job in self._jobs if job.attempt == attempt and job.id not in retried]
         is_explained = self._has_failures(attempt) or not all(job.has_passed for job in last)
+        is_explained |= any(
+            _is_whyreds(job.name) and job.attempt == attempt and not job.has_passed
+            for job in self._all_jobs
+        )
         if is_explained or not self.is_red:
             self._gaps.close(self._facts(attempt), RUN_FAILED)
         elif last or attempt == 1:  # a re-run can be red by the jobs that it did not repeat
@@ -269,8 +281,12 @@ class RunFetch(ABC):
         return is_stored or bool(logs.failed_tests(self._batches(attempt)))
 
     @cached_property
-    def _jobs(self) -> Sequence[Job]:
+    def _all_jobs(self) -> Sequence[Job]:
         return self.list_jobs()
+
+    @cached_property
+    def _jobs(self) -> Sequence[Job]:
+        return [job for job in self._all_jobs if not _is_whyreds(job.name)]
 
     @cached_property
     def _new_job_legs(self) -> dict[str, str]:
