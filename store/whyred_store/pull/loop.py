@@ -49,6 +49,8 @@ class Wanted:
     logs: bool = True
     #: The run that whyred is a job of. It cannot finish first, so it is taken as it stands.
     own_run: str = ""
+    #: What its pull request was merged with, which GitHub's API does not tell.
+    own_base: str = ""
 
     @property
     def is_own_run_only(self) -> bool:

@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import closing
+from dataclasses import replace
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -114,10 +115,13 @@ def github(inputs: Inputs, project: str | None, wanted: Wanted) -> None:
     The token comes from GH_TOKEN, GITHUB_TOKEN or `gh auth token`. Stop it at any time: the next
     pull fetches only what is missing.
     """
+    from whyred_store.ingest.ci import ci_facts
     from whyred_store.pull.github import GitHub
     from whyred_store.pull.github.access import find_access
 
     places = inputs.places()
+    if wanted.own_run and (merge := ci_facts(os.environ, places.repo).origin).head:
+        wanted = replace(wanted, own_base=merge.base)
     _pull(find_access(project, _origin(places.root), os.environ), GitHub, wanted, places.store)
 
 

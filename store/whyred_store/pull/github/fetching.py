@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from functools import cached_property, partial
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from whyred_store.ingest.github_facts import merged
 from whyred_store.pull.downloads import Upload
 from whyred_store.pull.fetching import RunFetch
@@ -52,6 +54,7 @@ class WorkflowFetch(RunFetch):
 
     def facts(self, attempt: int) -> RunFacts:
         run = self._run
+        base = self.wanted.own_base if str(run.id) == self.wanted.own_run else ""
         return RunFacts(
             id=str(run.id),
             attempt=attempt,
@@ -60,7 +63,7 @@ class WorkflowFetch(RunFetch):
             branch=run.branch,
             started_at=self._starts[attempt],
             url=run.html_url,
-            origin=merged(run.event, run.head_sha),
+            origin=replace(merged(run.event, run.head_sha), base=base),
         )
 
     def environment(self, source: Upload | Job, log: str = "") -> Environment:
