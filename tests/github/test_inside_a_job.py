@@ -81,3 +81,19 @@ def test_whyreds_own_job_and_artifact_are_no_part_of_a_run(hub, pull, stored, na
     pull()
     assert [(each.attempt, each.status) for each in stored()] == [(1, "GREEN")]
     assert len(hub.downloads) == 1
+
+
+def test_this_run_is_never_another_run(hub, monkeypatch, whyred, pull):
+    hub.run(1).job("test", {"junit": hub.junit()})
+    pull()
+    assert "only in a CI job" in whyred("classify", "--this-run", status=2).stderr
+    monkeypatch.setenv("GITHUB_ACTIONS", "true")
+    monkeypatch.setenv("GITHUB_RUN_ID", "5")
+    assert "Run 5 is not stored" in whyred("classify", "--this-run", status=2).stderr
+
+
+@pytest.mark.parametrize(("repeated", "status"), [("whyred", 1), ("test", 0)])
+def test_this_run_is_the_attempt_that_stands(hub, tonight, whyred, pull, repeated, status):
+    tonight.again().job(repeated, {"junit": hub.junit()} if repeated == "test" else None)
+    pull()
+    whyred("classify", "--this-run", "--fail-on", "needs-you", status=status)

@@ -146,6 +146,19 @@ class Workspace:
         offered, one_leg = bool(self._offered), bool(self._options.facts.variant)
         return self._told(judge_branch(self._judge, fitting, offered=offered, one_leg=one_leg))
 
+    def classify_this_run(self, suite: str | None) -> Triage:
+        """Those attempts of this CI job's run that stand. Not part of the Python API."""
+        from whyred_store.ingest.ci import ci_facts
+        from whyred_triage.gate import judge_branch
+
+        if not (job := ci_facts(self._options.environ).id):
+            raise WhyredError("--this-run works only in a CI job.")
+        own = [run for run in self.history.runs if run.id == job and suite in (None, run.suite)]
+        if not own:
+            raise WhyredError(f"Run {job} is not stored. Pull it with --this-run, or import it.")
+        one_leg = bool(self._options.facts.variant)
+        return self._told(judge_branch(self._judge, own, offered=True, one_leg=one_leg))
+
     def replay(self, *, suite: str | None = None, branch: str | None = None) -> Iterator[Triage]:
         """Judge every run, oldest first, each on what was known that day."""
         for run in runs_of(self.history.runs, self._judge.default_branch, suite, branch):

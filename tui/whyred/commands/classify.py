@@ -34,6 +34,7 @@ def _parse_triggers(_: click.Context, __: click.Parameter, given: tuple[str, ...
 @format_option("table", "markdown", "json", "brief", "annotations")
 @click.option("--test", metavar="TEXT", help="Only the failures whose id holds this text, in full.")
 @run_option
+@click.option("--this-run", is_flag=True, help="In a CI job: judge its own run, and no other.")
 @base_option
 @click.option(
     "--fail-on",
@@ -44,9 +45,17 @@ def _parse_triggers(_: click.Context, __: click.Parameter, given: tuple[str, ...
 )
 @click.option("--replay", is_flag=True, help="A JSON line for each run, judged as on its day.")
 def command(
-    inputs: Inputs, form: str, test: str | None, run_id: str | None, fail_on: set[str], replay: bool
+    inputs: Inputs,
+    form: str,
+    test: str | None,
+    run_id: str | None,
+    this_run: bool,
+    fail_on: set[str],
+    replay: bool,
 ) -> None:
     """Print a run's problems and verdicts. Writes only a cache."""
+    if this_run and (run_id or replay):
+        raise click.UsageError("--this-run names the run, so leave out --run and --replay.")
     if replay and (run_id or inputs.base):
         raise click.UsageError("--replay judges every run, so leave out --run and --base.")
     if replay and form not in ("table", "json"):
@@ -54,18 +63,24 @@ def command(
     if replay:
         matched = _replay(inputs, test, fail_on)
     else:
-        triage = print_run(inputs, form, test, run_id)
+        triage = print_run(inputs, form, test, run_id, this_run=this_run)
         matched = bool(triage.triggers & fail_on)
         if "new" in fail_on and not matched and triage.problems:
             output.tell(f"Nothing is new, so the gate lets through {let_through(triage)}.")
     sys.exit(1 if matched else 0)
 
 
-def print_run(inputs: Inputs, form: str, test: str | None, run_id: str | None) -> Triage:
+def print_run(
+    inputs: Inputs, form: str, test: str | None, run_id: str | None, *, this_run: bool = False
+) -> Triage:
     with inputs.open() as workspace:
         for note in workspace.notes:
             output.tell(note)
-        triage = _only(test, workspace.classify(run_id, suite=inputs.suite, branch=inputs.branch))
+        if this_run:
+            whole = workspace.classify_this_run(inputs.suite)
+        else:
+            whole = workspace.classify(run_id, suite=inputs.suite, branch=inputs.branch)
+        triage = _only(test, whole)
     output.warn(triage.warnings)
     if test is not None and not triage.problems:
         output.tell(f"No failure of run {triage.run.label} has {test!r} in its id.")
