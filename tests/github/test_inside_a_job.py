@@ -2,6 +2,8 @@
 
 import pytest
 
+from pull.support import FAILS, PASSES
+
 
 @pytest.fixture
 def tonight(hub, monkeypatch, tmp_path):
@@ -97,3 +99,10 @@ def test_this_run_is_the_attempt_that_stands(hub, tonight, whyred, pull, repeate
     tonight.again().job(repeated, {"junit": hub.junit()} if repeated == "test" else None)
     pull()
     whyred("classify", "--this-run", "--fail-on", "needs-you", status=status)
+
+
+def test_a_green_log_answers_the_try_before_it(hub, whyred, pull):
+    run = hub.run().job("test", says=FAILS, conclusion="failure")
+    run.again().job("test", says=PASSES)
+    pull()
+    assert whyred("classify", "--fail-on", "needs-you").stdout.startswith("GREEN")

@@ -123,6 +123,8 @@ class _Comparer:
             return False
         if run.id == earlier.id and not earlier.failed:
             return not run.own_gaps  # a later attempt brought the shards that were missing
+        if _passed_again(earlier, run):
+            return True
         # The entry of a file that did not load is absent once it loads, so it cannot be compared.
         cases = self._history.failures(earlier)
         broken = {case.key for case in cases if any(each.phase == "load" for each in case.failures)}
@@ -147,6 +149,13 @@ def _jobs(run: Run) -> frozenset[str]:
     systems = {row.environment.os for row in run.batches}
     jobs = {row.origin.job for row in run.batches if row.origin.retry is None}
     return frozenset(systems | jobs) - {""}
+
+
+def _passed_again(earlier: Run, run: Run) -> bool:
+    """A green log names no test, so a retry is known by the jobs that it repeated."""
+    red = {(row.origin.job, row.origin.shards) for row in earlier.batches if row.failed or row.gaps}
+    green = {(r.origin.job, r.origin.shards) for r in run.batches if r.origin.ending == "passed"}
+    return run.id == earlier.id and all(job for job, _ in red) and red <= green
 
 
 def _setups(run: Run) -> frozenset[Environment]:
