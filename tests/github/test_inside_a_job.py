@@ -106,3 +106,9 @@ def test_a_green_log_answers_the_try_before_it(hub, whyred, pull):
     run.again().job("test", says=PASSES)
     pull()
     assert whyred("classify", "--fail-on", "needs-you").stdout.startswith("GREEN")
+
+
+def test_a_branch_named_like_a_variable_is_not_the_default_branch(hub, pull, stored):
+    run = hub.run(head_branch="$(id)").job("test", {"junit": hub.junit()})
+    pull()
+    assert [each.branch for each in stored()] == [f"detached/{run.json['head_sha'][:7]}"]

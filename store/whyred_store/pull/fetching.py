@@ -19,6 +19,7 @@ from whyred_store.pull.gaps import CUT_SHORT, LOST, RUN_FAILED, Gaps, ended, los
 from whyred_store.pull.jobs import Job
 from whyred_store.pull.loop import Fetched, ListedRun, PullLedger, Skip, Wanted
 from whyred_store.records import Batch, Environment, RunFacts, overlay, split
+from whyred_store.refs import is_unexpanded
 from whyred_store.text import clean
 from whyred_store.web import Api, DeniedError, GoneError
 
@@ -257,13 +258,17 @@ class RunFetch(ABC):
         self._fetched.warnings += [clean(f"Run {self._listed.id}: {text}") for text in warnings]
 
     def _facts(self, attempt: int) -> RunFacts:
-        return cleaned(self.facts(attempt))
+        facts = self.facts(attempt)
+        # A fork can name its branch `$(x)`. With no branch, its run would be the default branch's.
+        if is_unexpanded(facts.branch):
+            facts = structs.replace(facts, branch=f"detached/{facts.commit[:7]}")
+        return cleaned(facts)
 
     def _facts_of(self, source: Upload | Job) -> RunFacts:
         """With no `ending`, which only a log's batch has."""
         variant = source.variant if isinstance(source, Job) else ""
         own = RunFacts(variant=variant, origin=structs.replace(source.origin, ending=""))
-        return cleaned(overlay(own, self.facts(source.attempt)))
+        return cleaned(overlay(own, self._facts(source.attempt)))
 
     def _batches(self, attempt: int) -> list[Batch]:
         return [batch for batch in self._fetched.batches if (batch.facts.attempt or 1) == attempt]
