@@ -59,7 +59,7 @@ def serve(answer):
                 with suppress(ConnectionError):  # the caller may have stopped listening
                     _send(self, reply)
 
-        do_GET = do_POST = do_PUT = respond  # noqa: N815
+        do_GET = do_POST = do_PUT = do_PATCH = do_CONNECT = respond  # noqa: N815
 
         def log_message(self, *args):
             pass
