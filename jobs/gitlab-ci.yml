@@ -5,6 +5,8 @@ whyred: # `pull` passes over a job of this name
   inherit:
     default: [tags] # not the tests' image, services or before_script
   rules:
+    - if: $CI_COMMIT_TAG
+      when: never
     - when: always
   variables:
     GIT_DEPTH: "0" # suspects come from the git history

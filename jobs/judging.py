@@ -106,7 +106,8 @@ class Judging:
         if job.reports:
             return not self._whyred("import", "--", *job.reports)
         # A run that lost some matrix legs needs a fuller one to name the rest.
-        self._pull("--days", "2", f"--branch={job.branch}")
+        if not Path(self.store, "segments").is_dir():
+            self._pull("--days", "2", f"--branch={job.branch}")
         return not self._pull("--days", "0", "--this-run")
 
     def _pull(self, *flags: str) -> int:

@@ -61,7 +61,7 @@ def propose(hub, shop, target="main", **fields):
     shop.git("checkout", "-q", "-b", "$(id)", shop.git("rev-list", "--max-parents=0", "HEAD"))
     head = shop.commit("Describe it", {"README.md": "A shop.\n"})
     shop.git("checkout", "-q", "--detach", target)
-    shop.merge(head)
+    shop.git("merge", "-q", "--no-ff", "-m", f"Merge {head} into {shop.head}", head)
     facts = {"event": "pull_request", "head_sha": head, "head_branch": "$(id)"}
     return hub.run(0.1, **RUNNING, **facts, **fields)
 
