@@ -8,11 +8,13 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from click.testing import CliRunner
 
 from jobs.steps import ROOT, GitHubRunner
 from loopback import Reply
 from pull.github_stand_in import PROJECT, TOKEN
 from pull.support import FAILS, PASSES, junit
+from whyred.cli import main
 from whyred_triage import Workspace
 
 RUNNING = {"status": "in_progress", "conclusion": None}
@@ -98,8 +100,9 @@ def test_what_the_target_broke_after_the_branch_began_is_let_through(hub, shop, 
     red = {"uploads": {"junit": junit(fails=True)}, "conclusion": "failure"}
     hub.run(1, event="push", head_sha=bad, head_branch=target, conclusion="failure").job(**red)
     run = propose(hub, shop, target).job(**red)
-    done = act(run, target=target)
-    assert done.status == 0, done.log
+    store = shop.path.with_name("a store")
+    done = act(run, target=target, store=str(store))
+    assert (done.status, (store / "segments").is_dir()) == (0, True), done.log
     [comment] = hub.comments.own
     assert "Inherited" in comment
     assert f"For commit {run.json['head_sha']}" in comment
@@ -121,15 +124,15 @@ def test_a_fork_gets_the_summary_and_its_text_gives_no_order(hub, shop, act, ins
 
 
 def test_an_earlier_attempt_does_not_pass_for_one_that_cannot_be_pulled(hub, shop, act, tmp_path):
-    run = hub.run(0.1, head_sha=shop.head, **RUNNING).job("test", {"junit": junit()})
+    run = hub.run(0.1, head_sha=shop.head).job("test", {"junit": junit()})
     store = str(tmp_path / "a store")
-    first = act(run, store=store)
-    assert (first.status, "GREEN" in first.summary) == (0, True), first.log
-    assert Path(store, "segments").is_dir()
+    access = {"GITHUB_API_URL": hub.api.url, "GH_TOKEN": TOKEN, "WHYRED_STORE": store}
+    pulled = CliRunner().invoke(main, ["pull", "github", "--project", PROJECT], env=access)
+    assert "Imported 1 run" in pulled.stdout
     run.again().job("test", {"junit": junit(fails=True)}, conclusion="failure")
     hub.hooks.insert(0, lambda request: Reply({"message": "Bad credentials"}, 401))
-    second = act(run, store=store)
-    assert (second.status, "could not judge" in second.summary) == (2, True)
+    done = act(run, store=store)
+    assert (done.status, "could not judge" in done.summary) == (2, True)
 
 
 def test_given_reports_are_judged_with_no_store_and_no_past(hub, shop, act):

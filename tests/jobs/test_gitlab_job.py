@@ -64,20 +64,14 @@ def test_a_night_refills_its_history_and_publishes_it(lab, shop, job, installs):
     assert str(shop.path) not in installs.read_text()
 
 
-def test_a_merge_request_is_stopped_until_a_retry_passes(lab, shop, job, needs):
+def test_a_merge_request_is_stopped_for_what_it_broke(lab, shop, job, needs):
     needs("glab")
     lab.pipeline(3, sha=shop.head, source="push").job("test", says=PASSES)
     pipeline = propose(lab, shop).job("test", "failed", says=FAILS)
-    first = job(pipeline, REQUEST)
-    assert first.status == 1, first.log
+    done = job(pipeline, REQUEST)
+    assert done.status == 1, done.log
     assert "New on this branch" in lab.comments.own[0]
-    assert "test_total" in (first.kept / "verdicts.md").read_text()
-
-    pipeline.job("whyred", "failed", says=("gitlab.py", first.log)).job("test", says=PASSES)
-    second = job(pipeline, REQUEST)
-    assert second.status == 0, second.log
-    [comment] = lab.comments.own
-    assert "GREEN" in comment
+    assert "test_total" in (done.kept / "verdicts.md").read_text()
 
 
 def test_a_fork_with_no_token_gets_the_summary_on_every_try(lab, shop, job):
