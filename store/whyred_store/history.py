@@ -13,6 +13,7 @@ from typing import NamedTuple, TypeVar
 
 from msgspec import MsgspecError, json, structs
 
+from whyred_store.log.address import Store
 from whyred_store.log.database import among
 from whyred_store.log.packing import attach
 from whyred_store.log.schema import FORGOTTEN_IN, ORIGIN, BatchRow, Event, FailureRow, Packed
@@ -45,7 +46,7 @@ class Result(NamedTuple):
 class History:
     """The runs of some stores, with reports laid over them in memory. Not for two threads."""
 
-    def __init__(self, *stores: Path) -> None:
+    def __init__(self, *stores: Store) -> None:
         self.snapshot = Snapshot(stores)
         self._attachments: dict[str, bytes] = {}
         self._gaps: dict[int, Sequence[str]] = {}
@@ -218,8 +219,7 @@ class History:
     def attachment_path(self, attachment: Attachment) -> Path | None:
         """Where a store keeps the attachment, if one does."""
         name = Path(attachment.stored_as).name
-        paths = (store / "attachments" / name for store in self.snapshot.stores)
-        return next((path for path in paths if path.is_file()), None)
+        return next(filter(None, (shelf.attachment(name) for shelf in self.snapshot.shelves)), None)
 
     def attachment(self, attachment: Attachment) -> bytes | None:
         path = self.attachment_path(attachment)

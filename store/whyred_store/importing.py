@@ -11,11 +11,12 @@ from whyred_store.errors import WhyredError
 from whyred_store.history import History
 from whyred_store.ingest import Plan
 from whyred_store.loading import load
+from whyred_store.log.address import Store
 from whyred_store.log.database import among, rows_of
-from whyred_store.log.listing import list_segments
 from whyred_store.log.packing import Packer
 from whyred_store.log.schema import FORGOTTEN, ORIGIN, Event
-from whyred_store.log.segments import Segment
+from whyred_store.log.segments import Segment, fetch, retried_if_moved
+from whyred_store.log.shelf import shelf_of
 from whyred_store.log.writer import Writer, writing
 from whyred_store.records import Batch
 from whyred_store.runs import Run
@@ -36,7 +37,7 @@ class Imported:
 
 def import_plan(
     plan: Plan,
-    store: Path,
+    store: Store,
     *,
     parallel: bool = False,
     on_read: Callable[[int], None] = lambda size: None,
@@ -68,7 +69,7 @@ def import_plan(
     return done
 
 
-def append(batches: Iterable[Batch], store: Path) -> None:
+def append(batches: Iterable[Batch], store: Store) -> None:
     """Store batches that are already in memory, all or none."""
     packer = Packer()
     with writing(store) as writer:
@@ -76,19 +77,20 @@ def append(batches: Iterable[Batch], store: Path) -> None:
             writer.add(packer.pack(batch))
 
 
-def forget(run: Run, store: Path, by: str) -> None:
+def forget(run: Run, store: Store, by: str) -> None:
     """Retract a run. Its reports can then be imported again."""
     body = {"run": run.label, "by": by, "batches": [row.batch for row in run.batches]}
     with writing(store) as writer:
         writer.add_events([Event(datetime.now(UTC), FORGOTTEN, body)])
 
 
-def archive(store: Path, before: datetime, into: Path) -> Imported:
+@retried_if_moved
+def archive(store: Store, before: datetime, into: Store) -> Imported:
     """Move the runs that started before a time into another store. Decisions stay in both."""
     if store.resolve() == into.resolve():
         raise WhyredError(f"{into} is the store itself. Name another folder to archive into.")
     done = Imported()
-    if not list_segments(store).live:
+    if not shelf_of(store).listing().live:
         return done
     with writing(store) as source:
         history = History(store)
@@ -102,24 +104,29 @@ def archive(store: Path, before: datetime, into: Path) -> Imported:
             return done
         owned = {batch for segment in source.segments for batch in segment.owned}
         events = owned - {row.batch for run in runs for row in run.batches}
+        fetch([each for each in source.segments if each.manifest.batches & old])
         with writing(into) as target:
             for segment in source.segments:
                 _copy(segment, target.missing(segment.owned & (old | events)), target)
         # Only now that the other store has them is anything deleted.
-        moved = _attachments(source, source.segments, old)
+        # A bucket keeps its attachments: with no lock, another writer may be about to name one.
+        moved = _attachments(source, source.segments, old) if isinstance(store, Path) else set()
         for segment in [each for each in source.segments if each.manifest.batches & old]:
             source.replace([segment], segment.owned - old)
-        kept = {batch for segment in source.segments for batch in segment.owned}
-        for name in moved - _attachments(source, source.segments, kept):
-            (store / "attachments" / name).unlink(missing_ok=True)
+        if isinstance(store, Path):
+            kept = {batch for segment in source.segments for batch in segment.owned}
+            for name in moved - _attachments(source, source.segments, kept):
+                (store / "attachments" / name).unlink(missing_ok=True)
     return done
 
 
-def _merge(other: Path, writer: Writer, done: Imported) -> None:
-    listing = list_segments(other)
-    done.warnings += listing.warnings
+@retried_if_moved
+def _merge(other: Store, writer: Writer, done: Imported) -> None:
+    listing = shelf_of(other).listing()
     new = writer.missing([batch for segment in listing.live for batch in segment.owned])
     new -= writer.forgotten
+    fetch([segment for segment in listing.live if segment.owned & new])
+    done.warnings += listing.warnings
     done.already += bool(listing.live) and not new
     [(runs, results, batches)] = writer.connection.execute(
         f"""SELECT count(DISTINCT (run_id, coalesce(attempt, 1), suite, "commit")),
@@ -138,8 +145,7 @@ def _copy(segment: Segment, batches: Collection[int], target: Writer) -> None:
     if not batches:
         return
     for name in _attachments(target, [segment], batches):
-        path = segment.folder.parent.parent / "attachments" / name
-        if path.is_file() and not path.is_symlink():
+        if path := segment.attachment(name):
             target.keep_attachment(name, path.read_bytes())
     target.copy([segment], batches)
 

@@ -122,7 +122,7 @@ def test_a_read_only_store_can_be_read_and_says_why_it_cannot_be_written(nearly_
         path.chmod(0o555)
     # Permissions do not bind root, so it gives up its rights once inside the folder.
     unprivileged = """
-import os
+import filelock, os  # while it can still read them
 from batches import stored
 os.chdir(sys.argv[1]); sys.argv[1] = "."
 stored(Path("."))

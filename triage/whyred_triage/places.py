@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from whyred_store.errors import WhyredError
+from whyred_store.log.address import Store, store_at
 from whyred_triage.checkout.location import locate
 from whyred_triage.settings import Settings, load_settings
 
@@ -17,7 +18,7 @@ class Places(Struct, frozen=True):
     #: The folder that the user named or works in; it may lie inside the repository.
     repo: Path
     root: Path
-    store: Path
+    store: Store
 
     def settings(self) -> Settings:
         """The nearest settings, from `repo` up to the repository's root."""
@@ -26,13 +27,13 @@ class Places(Struct, frozen=True):
         return next(filter(None, found), Settings())
 
 
-def find_places(repo: Path | None, store: Path | None) -> Places:
+def find_places(repo: Path | None, store: Store | None) -> Places:
     if repo is not None and not repo.is_dir():
         raise WhyredError(f"--repo {repo} is not a folder. Name the checkout of the code tested.")
     folder = (repo or Path.cwd()).resolve()
     location = locate(folder)
-    store = store or Path(os.environ.get("WHYRED_STORE") or _default_store(location.identity))
-    if store.is_file():
+    store = store or store_at(os.environ.get("WHYRED_STORE") or _default_store(location.identity))
+    if isinstance(store, Path) and store.is_file():
         raise WhyredError(f"The store {store} is a file, not a folder. Name another with --store.")
     return Places(folder, location.root, store.expanduser().absolute())
 

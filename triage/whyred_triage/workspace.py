@@ -14,6 +14,7 @@ from msgspec import structs
 
 from whyred_store.errors import NoRunsError, WhyredError
 from whyred_store.history import History
+from whyred_store.log.address import Bucket, store_at
 from whyred_store.records import CI_MARKS, RunFacts
 from whyred_store.refs import STANDARD_INPUT
 from whyred_store.runs import Run
@@ -66,12 +67,12 @@ class Workspace:
         paths: Iterable[StrPath] = (),
         *,
         repo: StrPath | None = None,
-        store: StrPath | None = None,
+        store: StrPath | Bucket | None = None,
         base: StrPath | None = None,
         _options: ReadOptions | None = None,
     ) -> None:
         self._options = _options or ReadOptions()
-        self.places = find_places(Path(repo) if repo else None, Path(store) if store else None)
+        self.places = find_places(Path(repo) if repo else None, store_at(store) if store else None)
         self.settings = self.places.settings()
         #: How the given files were grouped into runs.
         self.notes: list[str] = []
@@ -80,9 +81,9 @@ class Workspace:
         #: For the console; not part of the Python API. Set it before the first judgement.
         self.on_failures: Callable[[Run, list[FailureRow]], None] = lambda run, cases: None
         given = [Path(path) for path in ([paths] if isinstance(paths, str) else paths)]
-        places = (("--repo", repo), ("--store", store))
-        named = (word for flag, path in places if path for word in (flag, os.fspath(path)))
-        spelled = ("-" if path.name == STANDARD_INPUT else str(path) for path in given)
+        places = (("--repo", repo and Path(repo)), ("--store", store and store_at(store)))
+        named = (word for flag, path in places if path for word in (flag, str(path)))
+        spelled = ("-" if path.name == STANDARD_INPUT else str(store_at(path)) for path in given)
         self._inputs = (*spelled, *named, *self._options.flags)
         plan = self._plan(given) if given else None
         self._options.on_step("Opening the history")
@@ -92,7 +93,8 @@ class Workspace:
         self._base_batches: set[int] | None = None
         self._only_the_base: set[int] = set()
         if plan:
-            self._lay_over(plan, [path for path in given if not os.path.lexists(path)])
+            local = [path for path in given if store_at(path) not in plan.stores]
+            self._lay_over(plan, [path for path in local if not os.path.lexists(path)])
         if self._options.supplements:
             self._supplement()
         if base and os.path.lexists(base):

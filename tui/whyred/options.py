@@ -15,6 +15,7 @@ import click
 from whyred.piped import with_standard_input
 from whyred_store import refs
 from whyred_store.errors import WhyredError
+from whyred_store.log.address import Store, store_at
 
 if TYPE_CHECKING:
     from whyred_store.ingest import Grouping
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 Command = Callable[..., None]
 _PATH = click.Path(path_type=Path, readable=False)
+_STORE_HELP = "The history: a folder, or s3://BUCKET/PREFIX. [env: WHYRED_STORE]"
 _PERCENT = click.FloatRange(0, 100)
 #: Each flag that states a fact of a run: its field in run.json, its type and its help.
 _FACTS: dict[str, tuple[str, Any, str]] = {
@@ -54,7 +56,7 @@ class Inputs:
 
     paths: tuple[Path, ...] = ()
     repo: Path | None = None
-    store: Path | None = None
+    store: Store | None = None
     #: Facts of the run, by their fields in run.json.
     stated: dict[str, Any] = field(default_factory=dict)
     group: Grouping = "auto"
@@ -131,9 +133,9 @@ def with_places(command: Command) -> Command:
     """Adds --repo and --store, and passes all shared options on as one `inputs` argument."""
 
     @click.option("--repo", type=_PATH, metavar="DIR", help="The checkout. [default: around here]")
-    @click.option("--store", type=_PATH, metavar="DIR", help="The history. [env: WHYRED_STORE]")
+    @click.option("--store", type=store_at, metavar="DIR", help=_STORE_HELP)
     @wraps(command)
-    def gathered(repo: Path | None, store: Path | None, **rest: Any) -> None:
+    def gathered(repo: Path | None, store: Store | None, **rest: Any) -> None:
         flags = {name: rest.pop(f"fact_{name}", None) for name, _, _ in _FACTS.values()}
         stated = {name: value for name, value in flags.items() if value is not None}
         paths, group = rest.pop("paths", None), rest.pop("group", "auto")

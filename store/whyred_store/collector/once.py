@@ -21,6 +21,7 @@ from whyred_store.collector.tree import Tree, read_tree
 from whyred_store.ingest.ci import ci_facts
 from whyred_store.ingest.facts import cleaned
 from whyred_store.ingest.supplements import read_supplement
+from whyred_store.log.address import Store
 from whyred_store.records import (
     CHANGED_TREE,
     LOCAL,
@@ -61,7 +62,7 @@ def run_once(
     facts: RunFacts = _UNKNOWN,
     reports: Sequence[str] = (),
     timeout: float | None = None,
-    store: Path | None = None,
+    store: Store | None = None,
     regenerated: Collection[str] = (),
     on_pulse: Callable[[Pulse], None] = lambda pulse: None,
 ) -> Collected:
@@ -77,7 +78,7 @@ def run_once(
     with interrupts.held(), TemporaryDirectory(prefix="whyred-collect-") as scratch:
         execution = Execution(command, folder, os.environ, reports, Path(scratch))
         files = execution.files
-        stores = {store.resolve()} if store else set()
+        stores = {store.resolve()} if isinstance(store, Path) else set()
         before = read_tree(folder, {*stores, *files.before})
         interrupts.stop_if_asked()
         started_at = datetime.now(UTC)

@@ -14,6 +14,7 @@ from pathlib import Path
 from whyred_store.errors import WhyredError
 from whyred_store.ingest.files import File, archive
 from whyred_store.ingest.supplements import SupplementFile, in_folder, recognise
+from whyred_store.log.address import Bucket, Store, store_at
 from whyred_store.readers.formats import HEAD_BYTES, LOG, detect, format_of, xml_root
 from whyred_store.readers.job_log.services import service_of, start_in
 from whyred_store.readers.values import moment, seconds
@@ -95,7 +96,7 @@ class Discovery:
     #: Folder -> its run.json and GitHub's JSON.
     descriptions: dict[Route, list[File]] = field(default_factory=dict)
     supplements: dict[Route, SupplementFile] = field(default_factory=dict)
-    stores: list[Path] = field(default_factory=list)
+    stores: list[Store] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     _seen: set[Route] = field(default_factory=set)
     _searched: set[Route] = field(default_factory=set)
@@ -103,6 +104,9 @@ class Discovery:
 
     def add(self, path: Path) -> None:
         """Take in a path that the user gave."""
+        if isinstance(bucket := store_at(path), Bucket):
+            self.stores.append(_in_use(bucket))
+            return
         before = len(self.warnings), len(self.reports)
         route = Path(os.path.abspath(path)).parts  # noqa: PTH100 - links keep their names
         try:
@@ -208,6 +212,15 @@ class Discovery:
 
 def is_store(path: Path) -> bool:
     return any(any((path / "segments").glob(name)) for name in ("*/manifest.json", "*/*.parquet"))
+
+
+def _in_use(bucket: Bucket) -> Bucket:
+    from whyred_store.log.shelf import shelf_of
+
+    listing = shelf_of(bucket).listing()
+    if not (listing.live or listing.skipped):
+        raise WhyredError(f"{bucket} holds no store. Check the prefix, or download its reports.")
+    return bucket
 
 
 def _on_disk(path: Path) -> File:

@@ -22,6 +22,7 @@ from whyred_store.ingest.layouts import Layout, Run, overlap, shared_depth
 from whyred_store.ingest.logs import with_logs
 from whyred_store.ingest.source import Part, RunSource, start_of
 from whyred_store.ingest.supplements import SupplementFile
+from whyred_store.log.address import Store
 from whyred_store.readers import EXPORTS
 from whyred_store.readers.formats import LOG
 from whyred_store.readers.tidy import label
@@ -42,7 +43,7 @@ class Plan:
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     #: The given paths that are whyred stores.
-    stores: list[Path] = field(default_factory=list)
+    stores: list[Store] = field(default_factory=list)
     #: Those of the warnings that kept a run's reports from being read.
     held_back: list[str] = field(default_factory=list)
     #: The supplements that flags named. They are the newest run's.

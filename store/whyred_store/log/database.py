@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import glob
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import duckdb
 import msgspec
 
 from whyred_store.log.schema import COLUMNS
-from whyred_store.log.segments import Segment
+from whyred_store.log.segments import Segment, fetch
 
 Connection = duckdb.DuckDBPyConnection
 DatabaseError = duckdb.Error
@@ -55,8 +55,9 @@ def among(column: str, numbers: Iterable[int]) -> str:
     return f"{column} IN (SELECT unnest('[{listed}]'::BIGINT[]))"
 
 
-def rows_of(segments: Iterable[Segment], table: str) -> str:
+def rows_of(segments: Sequence[Segment], table: str) -> str:
     """SQL for one table of some segments, with no batch twice."""
+    fetch(segments, [table])
     whole: list[Path] = []
     parts = []
     for segment in segments:

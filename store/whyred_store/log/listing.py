@@ -51,12 +51,16 @@ def list_segments(store: Path) -> Listing:
     """The store's segments at one moment, each checked, even while a writer is compacting."""
     folders = _folders(store)
     for _ in range(_LISTINGS):
-        with closing(Auditor()) as auditor:
-            listing = _inspect_all(folders, auditor)
+        listing = inspect(folders)
         before, folders = folders, _folders(store)
         if before <= folders and (before == folders or not listing.warnings):
             break
     return listing
+
+
+def inspect(folders: Collection[Path]) -> Listing:
+    with closing(Auditor()) as auditor:
+        return _inspect_all(folders, auditor)
 
 
 def refuse_newer(store: Path) -> None:

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import zlib
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
+from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import Any, ParamSpec, Protocol, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -12,11 +15,22 @@ from msgspec import Struct
 from whyred_store.errors import WhyredError
 from whyred_store.log.schema import COLUMNS, FORMAT
 
+P = ParamSpec("P")
+T = TypeVar("T")
 MANIFEST = "manifest.json"
+_RETRIES = 4
 
 
 class DamageError(Exception):
     """The message says what is wrong with a segment."""
+
+
+class MovedError(WhyredError):
+    """A file is not as the listing had it. A new listing tells what became of it."""
+
+    def __init__(self, message: str, is_damage: bool = False) -> None:
+        super().__init__(message)
+        self.is_damage = is_damage
 
 
 class Checksum(Struct, frozen=True):
@@ -46,18 +60,57 @@ class Manifest(Struct, frozen=True, omit_defaults=True):
         return msgspec.json.encode(fields | {"checksum": _checksum(fields)})
 
 
+class Remote(Protocol):
+    """Where a segment's files come from, if its folder is only a copy."""
+
+    def fetch(self, files: Iterable[tuple[Path, Checksum]]) -> None: ...
+
+    def attachment(self, name: str) -> Path | None: ...
+
+
 class Segment(Struct, frozen=True):
     folder: Path
     manifest: Manifest
     #: The batches to read here. Fewer than the manifest's if another segment has some too.
     owned: frozenset[int]
+    remote: Remote | None = None
 
     def path(self, table: str) -> Path:
         return table_path(self.folder, table)
 
+    def attachment(self, name: str) -> Path | None:
+        if self.remote:
+            return self.remote.attachment(name)
+        path = self.folder.parent.parent / "attachments" / name
+        return path if path.is_file() and not path.is_symlink() else None
+
     @property
     def size(self) -> int:
         return sum(file.size for file in self.manifest.files.values())
+
+
+def fetch(segments: Sequence[Segment], tables: Collection[str] = COLUMNS.keys()) -> None:
+    """Make sure that these tables of the segments are on the disk."""
+    for remote in {segment.remote for segment in segments if segment.remote}:
+        remote.fetch(
+            (segment.path(table), expected)
+            for segment in segments
+            for table, expected in segment.manifest.files.items()
+            if segment.remote is remote and table in tables
+        )
+
+
+def retried_if_moved(work: Callable[P, T]) -> Callable[P, T]:
+    """For work that makes its own listing, and that does no harm when it is done twice."""
+
+    @wraps(work)
+    def retried(*arguments: P.args, **options: P.kwargs) -> T:
+        for _ in range(_RETRIES):
+            with suppress(MovedError):
+                return work(*arguments, **options)
+        return work(*arguments, **options)
+
+    return retried
 
 
 def table_path(folder: Path, table: str) -> Path:

@@ -8,11 +8,15 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
+from msgspec import structs
+
 from whyred_store.errors import WhyredError
+from whyred_store.log.address import Store
 from whyred_store.log.database import DatabaseError, connect, reason_of, rows_of
-from whyred_store.log.listing import SkippedSegment, list_segments
+from whyred_store.log.listing import SkippedSegment
 from whyred_store.log.schema import COLUMNS
-from whyred_store.log.segments import Segment
+from whyred_store.log.segments import MovedError, Segment
+from whyred_store.log.shelf import shelf_of
 from whyred_store.log.tables import MemoryTables
 
 _TRIES = 5
@@ -21,8 +25,9 @@ _TRIES = 5
 class Snapshot:
     """The batches that some stores held when it was opened, and any laid over them."""
 
-    def __init__(self, stores: Collection[Path]) -> None:
+    def __init__(self, stores: Collection[Store]) -> None:
         self.stores = stores
+        self.shelves = list(map(shelf_of, stores))
         self.warnings: list[str] = []
         self._connection = connect()
         self._overlay: MemoryTables | None = None
@@ -68,10 +73,10 @@ class Snapshot:
         """
         template = Template(sql)
         for _ in range(_TRIES):
-            tables = {table: self._table(table, within) for table in template.get_identifiers()}
             try:
+                tables = {name: self._table(name, within) for name in template.get_identifiers()}
                 return self._connection.execute(template.substitute(tables), parameters).fetchall()
-            except DatabaseError as error:
+            except (DatabaseError, MovedError) as error:
                 failure = reason_of(error)
             self._list()  # a segment was compacted away
         raise WhyredError(
@@ -90,8 +95,8 @@ class Snapshot:
     def _list(self) -> None:
         segments, skipped = [], []
         taken: set[int] = set()
-        for store in self.stores:
-            listing = list_segments(store)
+        for shelf in self.shelves:
+            listing = shelf.listing()
             skipped += listing.skipped
             self.warnings += [text for text in listing.warnings if text not in self.warnings]
             for segment in listing.live:
@@ -100,7 +105,7 @@ class Snapshot:
                     owned &= self._opened_with
                 if owned:
                     taken |= owned
-                    segments.append(Segment(segment.folder, segment.manifest, owned))
+                    segments.append(structs.replace(segment, owned=owned))
         # Earlier answers counted its runs, so going on without them would give wrong ones.
         for lost in {each.folder for each in skipped} & {each.folder for each in self._segments}:
             raise WhyredError(f"The segment {lost} was damaged while it was read. Try again.")

@@ -1,22 +1,20 @@
-"""Changing a store. One writer at a time; a kill at any moment leaves it whole."""
+"""Changing a store. A kill at any moment leaves it whole."""
 
 from __future__ import annotations
 
-import os
-import shutil
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
 from uuid import uuid4
 
-import filelock
-
 from whyred_store.errors import WhyredError
+from whyred_store.log.address import Store
 from whyred_store.log.database import DatabaseError, among, connect, quote, reason_of, rows_of
-from whyred_store.log.listing import NAME_TIME, list_segments, refuse_newer
+from whyred_store.log.listing import NAME_TIME
 from whyred_store.log.schema import COLUMNS, FORGOTTEN_IN, FORMAT, ORDER, Event, Packed
-from whyred_store.log.segments import MANIFEST, Checksum, Manifest, Segment
+from whyred_store.log.segments import MANIFEST, Checksum, Manifest, MovedError, Segment
+from whyred_store.log.shelf import Shelf, shelf_of
 from whyred_store.log.tables import MemoryTables
 
 SEGMENT_RESULTS = 500_000
@@ -28,25 +26,14 @@ _ROW_GROUPS = {"failures": 2048}
 
 
 @contextmanager
-def writing(store: Path, on_wait: Callable[[], None] = lambda: None) -> Iterator[Writer]:
-    """Hold the store's lock. What was added is published, and the store compacted, at the end."""
+def writing(store: Store, on_wait: Callable[[], None] = lambda: None) -> Iterator[Writer]:
+    """Hold the store's lock, if it has one. At the end, publish what was added, and compact."""
+    shelf = shelf_of(store)
     try:
-        refuse_newer(store)  # before anything is created
-        (store / "segments").mkdir(parents=True, exist_ok=True)
-        lock = filelock.FileLock(store / "lock")
-        try:
-            held = lock.acquire(timeout=1)
-        except filelock.Timeout:
-            on_wait()
-            held = lock.acquire()
-        with held:
-            writer = Writer(store)
-            try:
-                yield writer
-                writer.flush()
-                writer.compact()
-            finally:
-                writer.close()
+        with shelf.held(on_wait), closing(Writer(store, shelf)) as writer:
+            yield writer
+            writer.flush()
+            writer.compact()
     except (OSError, DatabaseError) as error:
         raise WhyredError(
             f"Cannot write to the store {store}: {reason_of(error)}. What it held is intact. "
@@ -55,27 +42,20 @@ def writing(store: Path, on_wait: Callable[[], None] = lambda: None) -> Iterator
 
 
 class Writer:
-    """Appends to a locked store. Get one from `writing`."""
+    """Appends to a store. Get one from `writing`."""
 
-    def __init__(self, store: Path) -> None:
-        self.store = store
-        self._staging = store / "staging"
-        shutil.rmtree(self._staging, ignore_errors=True)  # what a killed writer left
-        self._staging.mkdir()
-        listing = list_segments(store)
+    def __init__(self, store: Store, shelf: Shelf) -> None:
+        self.store, self._shelf = store, shelf
+        listing = shelf.listing()
+        self._covered, self._untidy = listing.covered, shelf.mend(listing)
         self.segments = listing.live
         self.warnings = listing.warnings
         self.connection = connect()
         self._tables = MemoryTables(self.connection)
         self._stored = {batch for segment in self.segments for batch in segment.owned}
-        for folder, manifest in listing.rebuilt.items():
-            self._put(manifest.encode(), folder / MANIFEST)
-        for segment in listing.covered:
-            self._retire(segment)
 
     def close(self) -> None:
         self.connection.close()
-        shutil.rmtree(self._staging, ignore_errors=True)
 
     @cached_property
     def forgotten(self) -> set[int]:
@@ -106,10 +86,7 @@ class Writer:
         self.flush()
 
     def keep_attachment(self, name: str, content: bytes) -> None:
-        target = self.store / "attachments" / name
-        if not target.exists():
-            target.parent.mkdir(exist_ok=True)
-            self._put(content, target)
+        self._shelf.keep_attachment(name, content)
 
     def flush_if_full(self) -> None:
         tables = self._tables
@@ -137,38 +114,45 @@ class Writer:
 
     def replace(self, segments: Sequence[Segment], batches: Collection[int]) -> None:
         """Publish what is kept of these segments, and only then delete them."""
+        self._retire_covered()  # or they would bring back what is left out
         if batches:
             self.copy(segments, batches)
         for segment in segments:
-            self._retire(segment)
+            self._shelf.retire(segment)
             self.segments.remove(segment)
 
     def compact(self) -> None:
-        small = [
-            segment
-            for segment in sorted(self.segments, key=lambda segment: segment.folder.name)
-            if segment.manifest.results < SEGMENT_RESULTS // 2 and segment.size < _SMALL_BYTES
-        ]
-        if len(small) < COMPACT_AT:
-            return
         try:
-            for group in _groups(small):
+            self._retire_covered()
+            if untidy := [segment for segment in self._untidy if segment in self.segments]:
+                self._merge(untidy)
+            small = [
+                segment
+                for segment in sorted(self.segments, key=lambda segment: segment.folder.name)
+                if segment.manifest.results < SEGMENT_RESULTS // 2 and segment.size < _SMALL_BYTES
+            ]
+            for group in _groups(small) if len(small) >= COMPACT_AT else ():
                 if len(group) > 1:
-                    self.replace(group, {batch for segment in group for batch in segment.owned})
+                    self._merge(group)
         except (OSError, DatabaseError) as error:
             self.warnings.append(
                 f"Everything was stored, but the store {self.store} could not be compacted: "
                 f"{reason_of(error)}. Free some space; the next write tries again."
             )
+        except WhyredError as error:
+            # A segment that has only moved was compacted by another writer.
+            if not isinstance(error, MovedError) or error.is_damage:
+                self.warnings.append(f"Everything was stored, but not compacted. {error}")
 
-    def _put(self, content: bytes, target: Path) -> None:
-        staged = self._staging / target.name
-        staged.write_bytes(content)
-        _sync(staged)
-        staged.replace(target)
+    def _merge(self, segments: Sequence[Segment]) -> None:
+        self.replace(segments, {batch for segment in segments for batch in segment.owned})
+
+    def _retire_covered(self) -> None:
+        while self._covered:
+            self._shelf.retire(self._covered.pop())
 
     def _publish(self, sources: Mapping[str, str], batches: Collection[int]) -> None:
-        folder = self._staging / uuid4().hex[:16]
+        folder = self._shelf.staging / uuid4().hex[:16]
         folder.mkdir()
         named = f"""(SELECT DISTINCT ON (test) * FROM {sources["tests"]}
                      WHERE test IN (SELECT test FROM {sources["results"]}))"""
@@ -179,14 +163,10 @@ class Writer:
         files = {t: Checksum.of(folder / f"{t}.parquet") for t, rows in counts.items() if rows}
         manifest = Manifest(FORMAT, frozenset(batches), counts["results"], files)
         (folder / MANIFEST).write_bytes(manifest.encode())
-        for path in (*folder.iterdir(), folder):
-            _sync(path)
         query = f"SELECT strftime(max(started_at), '{NAME_TIME}') FROM {sources['batches']}"
         [(newest,)] = self.connection.execute(query).fetchall()
-        published = self.store / "segments" / f"{newest or 'events'}-{folder.name}"
-        folder.rename(published)
-        _sync(published.parent)
-        self.segments.append(Segment(published, manifest, manifest.batches))
+        name = f"{newest or 'events'}-{folder.name}"
+        self.segments.append(self._shelf.publish(folder, name, manifest))
 
     def _write(self, source: str, table: str, path: Path) -> int:
         options = (
@@ -198,10 +178,6 @@ class Writer:
             path.unlink()
         return int(rows)
 
-    def _retire(self, segment: Segment) -> None:
-        # Moved first, so that no reader meets half a segment.
-        shutil.rmtree(segment.folder.rename(self._staging / segment.folder.name))
-
 
 def _groups(segments: list[Segment]) -> Iterator[list[Segment]]:
     group: list[Segment] = []
@@ -212,12 +188,3 @@ def _groups(segments: list[Segment]) -> Iterator[list[Segment]]:
             yield group
             group = []
     yield group
-
-
-def _sync(path: Path) -> None:
-    if os.name == "posix":
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

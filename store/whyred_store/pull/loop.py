@@ -18,6 +18,7 @@ from msgspec import Meta, Struct
 from whyred_store import events
 from whyred_store.errors import WhyredError
 from whyred_store.history import History
+from whyred_store.log.address import Store
 from whyred_store.log.packing import Packer
 from whyred_store.log.writer import writing
 from whyred_store.records import Batch
@@ -115,7 +116,7 @@ class PullNote(Struct, frozen=True):
 class PullLedger:
     """What earlier pulls did, kept as events so that it travels with the store."""
 
-    def __init__(self, store: Path, kind: str) -> None:
+    def __init__(self, store: Store, kind: str) -> None:
         self.kinds = {PullNote: kind}
         self.artifacts: set[Id] = set()
         self.logs: set[Id] = set()
@@ -213,7 +214,7 @@ class Pull:
     """Takes the store's lock only to save, never while it downloads or reads."""
 
     def __init__(
-        self, service: Service, wanted: Wanted, store: Path, on_wait: Callable[[], None]
+        self, service: Service, wanted: Wanted, store: Store, on_wait: Callable[[], None]
     ) -> None:
         self.done = Pulled()
         self._service, self._wanted, self._store, self._on_wait = service, wanted, store, on_wait

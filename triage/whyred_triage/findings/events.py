@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta, Struct
 
 from whyred_store import events
 from whyred_store.errors import WhyredError
+from whyred_store.log.address import Bucket, Store
 from whyred_store.log.schema import Event
 from whyred_store.records import TestId
 from whyred_triage.findings.model import Decision, Finding
@@ -118,8 +118,11 @@ def decode(stored: Iterable[Event], warnings: list[str]) -> list[Logged]:
 
 
 @contextmanager
-def lock(store: Path) -> Iterator[None]:
-    """Not the writers' lock, so that a slow tracker holds up no import."""
+def lock(store: Store) -> Iterator[None]:
+    """Not the writers' lock, so that a slow tracker holds up no import. A bucket has none."""
+    if isinstance(store, Bucket):
+        yield
+        return
     from filelock import FileLock
 
     try:
@@ -132,7 +135,7 @@ def lock(store: Path) -> Iterator[None]:
         yield
 
 
-def append(store: Path, bodies: Iterable[Body]) -> None:
+def append(store: Store, bodies: Iterable[Body]) -> None:
     """Store them all or none."""
     from whyred_store.log.writer import writing
 

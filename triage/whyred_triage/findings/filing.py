@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import count
-from pathlib import Path
 from typing import TypeVar
 
 from whyred_store.errors import WhyredError
+from whyred_store.log.address import Store
 from whyred_store.web import Patience
 from whyred_triage.findings import events
 from whyred_triage.findings.events import Anchor, Filed, Logged, Refused, Sending
@@ -38,11 +38,21 @@ def in_doubt(entries: Sequence[Logged]) -> list[Sending]:
     return doubts
 
 
+def _attempts(entries: Sequence[Logged]) -> int:
+    return sum(isinstance(body, Sending) for _, body in entries)
+
+
 class Filer:
-    """Files one finding. The caller holds the findings' lock."""
+    """Files one finding. `entries` reads its events afresh, for where no lock keeps others out."""
 
     def __init__(
-        self, finding: Finding, tracker: Tracker, store: Path, by: str, patience: Patience
+        self,
+        finding: Finding,
+        tracker: Tracker,
+        store: Store,
+        by: str,
+        patience: Patience,
+        entries: Callable[[], Sequence[Logged]],
     ) -> None:
         self._finding = finding
         self._tracker = tracker
@@ -50,9 +60,11 @@ class Filer:
         self._store = store
         self._about = finding.id, Anchor.of(finding), by
         self._patience = patience
+        self._entries = entries
 
-    def file(self, sheet: Sheet, doubts: Sequence[Sending], *, resend: bool) -> bool:
+    def file(self, sheet: Sheet, known: Sequence[Logged], *, resend: bool) -> bool:
         """Record the ticket, and say whether it is new. One that the tracker has is adopted."""
+        doubts, attempts = in_doubt(known), _attempts(known)
         earlier = [each.marker for each in doubts if each.tracker == self._to]
         marker = earlier[0] if earlier else self._ask(partial(self._tracker.marker, self._finding))
         for tried in count(1):
@@ -63,14 +75,21 @@ class Filer:
             if doubts and not (resend or is_safe):
                 raise WhyredError(self._doubt(doubts[-1].tracker))
             try:
-                self._record(self._send(sheet, marker))
+                self._record(self._send(sheet, marker, attempts + tried))
                 break
             except BusyError as error:
                 self._patience.wait(str(error), tried, error.seconds)
         return True
 
-    def _send(self, sheet: Sheet, marker: str) -> Issue:
+    def _send(self, sheet: Sheet, marker: str, attempts: int) -> Issue:
         events.append(self._store, [Sending(*self._about, self._to, marker)])
+        # Each announces itself before it looks, so of two at least one sees the other.
+        if _attempts(self._entries()) > attempts:
+            events.append(self._store, [Refused(*self._about, self._to)])
+            raise WhyredError(
+                f"Someone else is filing {self._finding.id}, so nothing was sent. "
+                "Try again in a moment."
+            )
         try:
             return self._tracker.create(self._finding, sheet, marker)
         except RefusedError:

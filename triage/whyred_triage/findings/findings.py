@@ -183,15 +183,19 @@ class Findings:
     ) -> Filing:
         from whyred_store.web import Patience
         from whyred_triage.findings import trackers
-        from whyred_triage.findings.filing import Filer, in_doubt
+        from whyred_triage.findings.filing import Filer
+
+        def entries() -> Sequence[events.Logged]:
+            self._read_events_again()
+            return self._derived.trail(finding_id).entries
 
         with closing(trackers.connect(to)) as tracker, self._exclusively():
             draft = self._draft(self.get(finding_id))
             if draft.outcome == "already":
                 return draft
-            doubts = in_doubt(self._derived.trail(finding_id).entries)
-            filer = Filer(draft.finding, tracker, self._store, by, patience or Patience())
-            is_new = filer.file(self._ticket(draft.finding), doubts, resend=resend)
+            known = self._derived.trail(finding_id).entries
+            filer = Filer(draft.finding, tracker, self._store, by, patience or Patience(), entries)
+            is_new = filer.file(self._ticket(draft.finding), known, resend=resend)
         return Filing(
             "filed" if is_new else "already", self.get(finding_id), draft.title, draft.body
         )

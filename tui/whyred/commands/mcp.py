@@ -18,4 +18,4 @@ def command(inputs: Inputs) -> None:
         output.fail("`whyred mcp` needs an extra. Install whyred[mcp].")
     from whyred.agents import make_server
 
-    make_server(inputs.repo, inputs.store).run()
+    make_server(inputs.repo, str(inputs.store or "")).run()

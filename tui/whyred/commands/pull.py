@@ -16,6 +16,7 @@ import click
 from whyred import output
 from whyred.options import Inputs, with_places
 from whyred_store.errors import WhyredError
+from whyred_store.log.address import Store
 from whyred_triage.wording import count, some
 
 if TYPE_CHECKING:
@@ -194,7 +195,7 @@ def _patience() -> Patience:
     )
 
 
-def _pull(access: Access, service: Callable[[Api], Service], wanted: Wanted, store: Path) -> None:
+def _pull(access: Access, service: Callable[[Api], Service], wanted: Wanted, store: Store) -> None:
     from whyred_store.pull.loop import Pull
     from whyred_store.web import GoneError
 
@@ -233,7 +234,7 @@ def _interject(text: str) -> None:
     output.tell(text)
 
 
-def _report(done: Pulled, wanted: Wanted, store: Path) -> None:
+def _report(done: Pulled, wanted: Wanted, store: Store) -> None:
     output.warn(done.warnings)
     if large := list(done.skipped_as("too large")):
         skipped = f"Skipped as larger than {wanted.most_bytes // 1_000_000:,} MB: {some(large)}."

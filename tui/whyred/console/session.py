@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 from whyred.console.engine import Engine, GaveWayError, Progress, Shown, run_key, serve
 from whyred.options import Inputs
 from whyred_store.errors import WhyredError
+from whyred_store.log.address import store_at
 
 if TYPE_CHECKING:
     from whyred_store.runs import Run
@@ -73,7 +74,7 @@ class Session:
         """A whyred command line on the same repository and store."""
         inputs = self.inputs
         places = {"--repo": inputs.repo, "--store": inputs.store}
-        paths = [str(path.absolute()) for path in inputs.paths] if with_paths else []
+        paths = [str(store_at(path).absolute()) for path in inputs.paths] if with_paths else []
         flags = [w for flag, path in places.items() if path for w in (flag, str(path.absolute()))]
         return shlex.join(["whyred", *words, *paths, *flags])
 

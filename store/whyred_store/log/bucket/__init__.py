@@ -1,0 +1,1 @@
+"""A store in an S3 bucket, read through a local mirror and written with no lock."""
