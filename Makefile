@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint check mutate screenshots benchmark
+.PHONY: demo test lint check seaweedfs mutate screenshots benchmark
 
 demo: .venv/.has-whyred
 	$(BIN)/whyred demo
@@ -16,6 +16,10 @@ lint: .venv/.has-dev
 	$(BIN)/lint-imports
 
 check: lint test
+
+# The server for tests/bucket, which skips without it.
+seaweedfs: | $(BIN)/python
+	$(BIN)/python tests/seaweed.py
 
 mutate: .venv/.has-mutate
 	$(BIN)/python scripts/mutate.py
