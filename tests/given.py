@@ -148,6 +148,7 @@ def evidence(
     new=False,
     attempts=1,
     inferred=False,
+    classname="tests.test_app",
     origin=None,
     **facts,
 ):
@@ -238,7 +239,7 @@ def evidence(
         "named_missing": None,
     }
     made = Evidence(
-        FailureRow("tests.test_app", "test_app", "failed", attempts=attempts, key=1, batch=count),
+        FailureRow(classname, "test_app", "failed", attempts=attempts, key=1, batch=count),
         today,
         Reach(test_file="tests/test_app.py", recording=today.recording, **take(Reach)),
         record=record,
