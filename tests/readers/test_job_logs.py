@@ -2,7 +2,16 @@ import io
 
 import pytest
 
-from job_logs import COMPILE_ERROR, SERVICES, from_gh, github, gitlab, pytest_output, travis
+from job_logs import (
+    COMPILE_ERROR,
+    SERVICES,
+    from_gh,
+    github,
+    gitlab,
+    jenkins,
+    pytest_output,
+    travis,
+)
 from nightly import wrong
 from whyred_store.readers.job_log.excerpt import excerpt, line_digest
 from whyred_store.readers.job_log.reading import read
@@ -120,6 +129,35 @@ def test_the_runner_is_spelled_as_the_jobs_own_variables_spell_it():
     head = "##[group]Runner Image\nImage: ubuntu-24.04\nVersion: 20260301.1\n##[endgroup]\n"
     environment = report_of(github({"setup": head}, failed=False)).facts.environment
     assert (environment.os, environment.image) == ("linux", "ubuntu24:20260301.1")
+
+
+@pytest.mark.parametrize("service", [github, gitlab, jenkins, travis])
+def test_of_logs_that_were_joined_a_green_one_hides_no_other(service):
+    green = service({"pytest": pytest_output()}, failed=False)
+    red = service({"make": COMPILE_ERROR}, failed=True)
+    for log in (green + red, red + green):
+        assert "'rate' undeclared" in report_of(log).cases[0].failures[0].message
+    assert report_of(green + red[: red.index("src/fare.c")]).gaps
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "is_green"),
+    [
+        ("", "Wrote coverage.xml\n", True),
+        ("", "Segmentation fault (core dumped)\n", False),
+        ("", "Found 1 error.\n", False),
+        ("FAIL Required test coverage of 99% not reached.\n", "", False),
+    ],
+)
+def test_with_no_service_passed_tests_make_green_only_a_calm_end(before, after, is_green):
+    *start, summary = pytest_output().splitlines(keepends=True)
+    assert report_of("".join([*start, before, summary, after])).logs[0].is_green == is_green
+
+
+def test_a_crash_after_failed_tests_in_one_step_is_a_failure_too():
+    output = pytest_output(price=wrong()) + "./serve\nSegmentation fault\n"
+    report = report_of(github({"./check": output}, failed=True))
+    assert failed(report) == [("tests.test_price", "test_price"), ("job", "./check")]
 
 
 def test_secrets_are_redacted():

@@ -202,7 +202,101 @@ def test_with_no_run_at_the_merge_base_that_is_said(fresh):
     assert any("No run of main" in text for text in triage.warnings)
 
 
+@pytest.mark.parametrize(("touches", "origin"), [(True, "new"), (False, "inherited")])
+def test_another_value_is_the_branchs_if_it_changed_the_code(red_main, touches, origin):
+    red_main.change("stock" if touches else "mail")
+    on_branch(red_main, stock=wrong(77, "stock"))
+    [found] = red_main.triage().failures
+    assert (found.origin, "other values" in found.why) == (origin, not touches)
+
+
+def test_a_flake_of_the_base_does_not_excuse_a_branch_that_changed_its_code(project):
+    project.flake(3, price=wrong())
+    project.touch_docs()
+    project.night(price=wrong())
+    branch_off(project)
+    project.change("price")
+    on_branch(project, price=wrong())
+    assert "new" in project.triage().triggers
+
+
+def test_a_failure_that_main_may_have_mended_does_not_excuse_one_either(project):
+    project.night(price=wrong())
+    project.change("price")
+    branch_off(project)
+    project.change("price")
+    on_branch(project, price=wrong())
+    assert origins(project.triage()) == {"test_price": "new"}
+
+
+def test_a_second_error_in_a_test_is_new(red_main):
+    red_main.touch_docs()
+    report = red_main.runs / on_branch(red_main, stock=wrong(name="stock")) / "report.xml"
+    more = "</failure><error>E   OSError: the teardown broke</error>"
+    report.write_text(report.read_text().replace("</failure>", more))
+    assert origins(red_main.triage()) == {"test_stock": "new"}
+
+
+def test_tests_that_an_inherited_failure_kept_from_running_are_missed(fresh):
+    stopped = {"price": wrong(), "stock": ABSENT, "mail": ABSENT}
+    fresh.night()
+    fresh.change("price")
+    fresh.nights(3, **stopped)
+    branch_off(fresh)
+    fresh.change("stock")
+    on_branch(fresh, **stopped)
+    assert {"incomplete", "new"} <= fresh.triage().triggers
+
+
+@pytest.mark.parametrize("mail", [None, ABSENT])
+def test_a_file_that_does_not_load_on_the_base_excuses_only_its_own_tests(project, mail):
+    error = "ImportError while importing test module\nE   ModuleNotFoundError: No module named 'x'"
+    broken = {"price": ABSENT, "cases": {("", "tests.test_price"): error}}
+    project.change("price")
+    project.night(**broken)
+    branch_off(project)
+    project.touch_docs()
+    on_branch(project, **broken, mail=mail)
+    assert ("new" in project.triage().triggers) == (mail is ABSENT)
+
+
+def test_a_tested_merge_is_compared_with_its_target(project):
+    project.night(price=wrong())
+    project.repo.git("switch", "-qc", "release")
+    target = project.change("price")
+    base = project.night(facts={"branch": "release"})
+    branch_off(project)
+    merge = {"head": project.touch_docs(), "base": target, "commit": "ab" * 20}
+    assert project.triage(project.night(price=wrong(), facts=ON_BRANCH | merge)).base.id == base
+
+
+def test_the_commits_of_an_earlier_push_are_the_branchs_too(project):
+    branch_off(project)
+    mine = project.change("price")
+    project.touch_docs()
+    project.night(price=wrong(), facts=ON_BRANCH | {"base": mine})
+    assert project.judge().culprit.commit == mine
+
+
+def test_of_a_folder_of_runs_the_base_is_the_one_at_the_merge_base(project):
+    base, fork = project.night(), project.head
+    project.repo.git("switch", "-qc", "other")
+    project.change("price")
+    project.night(price=wrong(), facts={"branch": "other"})
+    project.repo.git("switch", "-qc", "topic", fork)
+    project.touch_docs()
+    run = project.runs / on_branch(project, price=wrong())
+    assert beside(project, project.runs, [run]).base.id == base
+
+
 class TestFromLogs:
+    def test_beside_a_report_another_error_is_still_new(self, project):
+        project.night(price=wrong())
+        branch_off(project)
+        project.touch_docs()
+        logged_night(project, {"t": pytest_output(price=wrong("None"))}, failed=True, **ON_BRANCH)
+        assert origins(project.triage()) == {"test_price": "new"}
+
     def test_tests_are_compared(self, fresh):
         both = {"stock": wrong(name="stock")}
         logged_night(fresh, {"pytest": pytest_output(mail=wrong(), **both)}, failed=True)
@@ -215,7 +309,7 @@ class TestFromLogs:
         assert triage.fixed == ("tests.test_mail::test_mail",)
 
     @pytest.mark.parametrize(
-        ("more", "origin"), [("", "inherited"), ("b.py:9:1: E501 Line too long\n", "new")]
+        ("more", "origin"), [("", "inherited"), ("a.py:9:1: F401 os is unused\n", "new")]
     )
     def test_a_step_is_inherited_only_with_no_error_of_its_own(self, fresh, more, origin):
         steps = {"pytest": pytest_output(), "ruff": "a.py:1:1: F401 os is unused\n"}
@@ -256,6 +350,12 @@ class TestBrief:
         assert brief.split("\n\n")[1].startswith("**New on this branch: 1 test.**")
         assert "\n   pytest tests/test_price.py::test_price\n" in brief
         assert brief.index("test_price") < brief.index("#### Inherited") < brief.index("test_stock")
+
+    def test_every_red_suite_is_in_it(self, fresh):
+        fresh.night(price=wrong(), facts={"suite": "unit"})
+        fresh.rerun(mail=wrong(name="mail"), facts={"suite": "e2e"})
+        brief = brief_markdown(fresh.triage())
+        assert ("test_price" in brief, "test_mail" in brief) == (True, True)
 
     def test_many_problems_are_counted_and_not_listed(self, fresh):
         names = [f"{'Aa' * (n % 20)}{'Bb' * (n // 20)}" for n in range(200)]

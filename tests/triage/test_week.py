@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from job_logs import COMPILE_ERROR, logged_night, pytest_output
-from nightly import ABSENT, raised, whyred, wrong
+from nightly import ABSENT, RETRIED, raised, whyred, wrong
 from whyred_triage import digest_document, digest_markdown
 
 
@@ -78,6 +78,14 @@ class TestDigest:
         project.night(price=ABSENT)
         found = digest(project)
         assert (parts(found), "usually ran" in found.warnings[0]) == ([], True)
+        assert "skipped or gone since: tests.test_price::test_price" in found.warnings[1]
+
+    def test_a_pass_on_a_retry_is_a_flake_that_cost_no_run(self, project):
+        project.nights(2, price=RETRIED)
+        project.night(mail=wrong(name="mail"))
+        project.rerun()
+        flakes = [(item.tests[0].name, item.red_runs) for item in digest(project).items]
+        assert flakes == [("test_mail", 1), ("test_price", 0)]
 
     def test_other_branches_are_left_out_and_every_suite_is_in(self, fresh):
         fresh.night(price=wrong(), facts={"suite": "unit"})

@@ -9,7 +9,7 @@ from whyred_store.history import History
 from whyred_store.refs import TAG, branch_name
 from whyred_store.runs import Run
 from whyred_triage.checkout.checkout import Checkout
-from whyred_triage.lineage import Base, is_local
+from whyred_triage.lineage import Base, is_local, runs_of
 from whyred_triage.standing import standing_runs
 from whyred_triage.wording import short
 
@@ -47,8 +47,8 @@ class BaseFinder:
         tips = checkout.tips(base.branch or checkout.default_branch)
         # A tip that holds the branch has merged it since, and no longer shows where it began.
         trunk = [tip for tip in tips if not checkout.is_behind(run.head, [tip])]
-        own = checkout.ancestors([run.commit], but=[base.commit, run.base, *trunk])
-        is_known = any(map(checkout.has, (base.commit, run.base, *trunk)))
+        own = checkout.ancestors([run.commit], but=[base.commit, _target(run), *trunk])
+        is_known = any(map(checkout.has, (base.commit, _target(run), *trunk)))
         oldest = checkout.commit(own[-1]) if own and is_known else None
         if not (oldest and oldest.parents):
             return Base(base)
@@ -59,12 +59,18 @@ class BaseFinder:
         runs, asked = self.history.runs, self.asked
         if asked and asked.runs is not None:
             if not asked.runs:
-                raise NoBaseError(f"The base {asked.text} holds no report that can be read")
+                raise NoBaseError(f"The base {asked.text} holds no report or log that can be read")
             named = asked.runs
         else:
             named = [r for r in runs if asked and asked.text in (r.label, r.id)]
-        if named:
-            return [each for each in named if each.code == named[-1].code]
+        if len({each.code for each in named}) == 1:
+            return named
+        if asked and named:
+            others = [each for each in named if each is not run and each.commit != run.commit]
+            trunk = runs_of(others, self.default_branch, None, self.default_branch)
+            if found := self._nearest([_target(run), run.commit], trunk or others):
+                return found
+            raise NoBaseError(f"The base {asked.text} holds several runs, none at the merge base")
         known = runs if hindsight else runs[: runs.index(run)]
         # A later run of this very commit is the branch itself, merged.
         before = set(runs[: runs.index(run)])
@@ -75,22 +81,39 @@ class BaseFinder:
         checkout, name = self.checkout, self.asked.text if self.asked else self.default_branch
         branch = branch_name(name)
         of_branch = [each for each in runs if (each.branch or self.default_branch) == branch]
-        tips = [run.commit, run.base]
+        tips = [_target(run), run.commit]
         if self.asked and not of_branch:
             ref = checkout.resolve(name) or next(iter(checkout.tips(branch)), "")
             if not ref:
                 raise NoBaseError(f"The base {name} is no path, stored run, branch or commit")
             tips = [checkout.fork_point(ref, run.commit) or ref]
-        by_commit: dict[str, list[Run]] = {}
-        for each in of_branch or (r for r in runs if self.asked and r.branch != run.branch):
-            by_commit.setdefault(each.commit, []).append(each)
-        for commit in filter(None, [run.base * (run.base in tips), *checkout.ancestors(tips)]):
-            if found := by_commit.get(commit) or by_commit.get(short(commit)):
-                return found
+        others = [each for each in runs if each.branch != run.branch]
+        # A tested merge names its target, whatever branch that is.
+        targets = (
+            [r for r in others if not _target(r) or r.head == _target(run)] if _target(run) else []
+        )
+        if found := (
+            self._nearest([_target(run)], targets if not self.asked else [])
+            or self._nearest(tips, of_branch or (others if self.asked else []))
+        ):
+            return found
         why = checkout.why_unknown(run.commit).rstrip(".") or (
             "Add one with `whyred pull` or --base PATH, or deepen a shallow clone"
         )
         raise NoBaseError(f"No run of {name} is known at or before the merge base ({why})")
+
+    def _nearest(self, tips: Sequence[str], runs: Sequence[Run]) -> list[Run]:
+        """The runs of the newest commit that leads to one of the tips."""
+        by_commit: dict[str, list[Run]] = {}
+        for each in runs:
+            by_commit.setdefault(short(each.head), []).append(each)
+        commits = filter(None, [tips[0], *self.checkout.ancestors(tips)] if runs else ())
+        matches = (
+            [each for each in by_commit.get(short(commit), ()) if commit.startswith(each.head)]
+            for commit in commits
+        )
+        found = next(filter(None, matches), [])
+        return [each for each in found if each.code == found[-1].code]
 
     def _usable(self, runs: Sequence[Run], run: Run) -> Run:
         others = [each for each in runs if each is not run]
@@ -118,3 +141,8 @@ def _may_stand(other: Run, run: Run) -> bool:
 
 def _is_of_suite(other: Run, run: Run) -> bool:
     return other.suite == run.suite or not (other.suite and run.suite)
+
+
+def _target(run: Run) -> str:
+    """What its branch was merged with. The `base` of a mere push is the branch's own last tip."""
+    return run.base if any(row.origin.head for row in run.batches) else ""

@@ -6,6 +6,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from functools import cached_property
+from typing import Literal
 
 from whyred_store.history import History
 from whyred_store.records import ONE_NIGHT, Case, Outcome, TestId, split
@@ -21,6 +22,8 @@ from whyred_triage.wording import count, short, some
 #: A test is usual if it ran on more than half of this many days with runs.
 _DAYS = 9
 _MOST_RUNS_A_DAY = 20
+#: What a branch's run has from its base. A file or hook that broke excuses what the base lacks.
+Inherits = Literal["", "failure", "stand-in"]
 
 
 class Completeness:
@@ -50,32 +53,52 @@ class Completeness:
                 "Run the tests with no old or cached report in their place."
             )
 
-    def missing(self, beside: Collection[Run], *, own_legs_only: bool) -> Iterator[str]:
+    def missing(
+        self, beside: Collection[Run], *, own_legs_only: bool, inherits: Inherits = ""
+    ) -> Iterator[str]:
         """The usual tests that did not run. What failed in a run `beside` it is judged there."""
         run, history, allowed = self._run, self._history, self._settings.missing_share
         days = self._days(own_legs_only)
         if not days or run.coverage != "full" or run.tree or allowed == 1:
             return
         earlier = {other: day for day, runs in enumerate(days) for other in runs}
-        absent = history.not_run(earlier, run)
+        models = self._models(inherits, own_legs_only)
+        absent = history.not_run([*earlier, *models - earlier.keys()], run)
         last = {key: max(runs, key=lambda other: other.started_at) for key, runs in absent.items()}
         red = {other: history.outcomes(other) for other in set(last.values()) if other.failed}
         usual = {
             key: last[key]
             for key, runs in absent.items()
-            if 2 * len({earlier[other] for other in runs}) > len(days)
+            if 2 * len({earlier[other] for other in runs if other in earlier}) > len(days)
+            or not models.isdisjoint(runs)
             or red.get(last[key], {}).get(key) == "failed"
         }
+        if inherits == "stand-in" and (base := self._lineage.base):
+            there = history.outcomes(base.run)
+            usual = {key: last for key, last in usual.items() if key in there}
         tests = self._unaccounted(self._not_run_beside(usual, beside)) if usual else []
         # A log counts its tests and does not name them.
         unnamed = sum(note.passed + note.skipped for row in run.batches for note in row.origin.logs)
         if len(tests) - unnamed > allowed * (len(tests) + run.total):
+            git = "the clone has the last days' commits" if run.commit else "--commit is given"
             yield (
                 f"{count(len(tests), 'test')} that usually ran did not, and git does not show "
                 f"{'it' if len(tests) == 1 else 'them'} removed: {some(sorted(map(str, tests)))}. "
-                "Check that every leg and shard reported, and that the clone has the last days' "
-                "commits. If that is meant, name each suite with --suite, or set missing_share."
+                f"Check that every leg and shard reported, and that {git}. "
+                "If that is meant, name each suite with --suite, or set missing_share."
             )
+        elif inherits and unnamed and (most := max((m.ran for m in models), default=0)) > run.ran:
+            yield f"It ran {count(run.ran, 'test')} of the {most:,} that its base's line has run."
+
+    def _models(self, inherits: Inherits, own_legs_only: bool) -> set[Run]:
+        """Runs whose every test is expected of a branch. What it inherits may stop it early."""
+        base = self._lineage.base
+        runs = [r for r in self._comparable if not own_legs_only or r.legs <= self._run.legs]
+        green = [run for run in runs if not (run.failed or run.own_gaps)][-1:]
+        return {
+            *(run for run in runs if base and run is base.run),
+            *green * (inherits == "failure"),
+        }
 
     def assurance(self) -> str:
         """What a complete run with no failure rests on."""
@@ -157,7 +180,8 @@ class Completeness:
 
     def _is_removed(self, test: TestId, file: str, last: Run, others: set[str] | None) -> bool:
         """`others` are the words of the function's parameters and legs that still ran, if any."""
-        removals = self._checkout.removals(last.commit, self._run.commit)
+        fork = self._lineage.base.fork if self._lineage.base else ""
+        removals = self._checkout.removals(last.commit or fork, self._run.commit)
         if not removals or last.commit == self._run.commit:
             return False
         case = Case(test.classname, test.name, "skipped", file=file)

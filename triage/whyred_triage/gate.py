@@ -6,14 +6,20 @@ import shlex
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+from whyred_store.records import JOB
 from whyred_store.runs import Run
-from whyred_triage.completeness import Completeness
+from whyred_triage.completeness import Completeness, Inherits
 from whyred_triage.evidence.former_ids import stands_in
 from whyred_triage.judge import Judge
 from whyred_triage.judgement import Triage
 from whyred_triage.lineage import is_ahead
 from whyred_triage.standing import runs_of_one_branch, standing_runs
 from whyred_triage.wording import count, short
+
+_NO_GREEN = (
+    "No green run is known, so if an inherited failure stops other tests from running, "
+    "they are not missed."
+)
 
 
 def judge_run(
@@ -26,13 +32,18 @@ def judge_run(
     gaps = list(completeness.doubts())
     # A file or hook that broke explains why its tests are missing, and somebody is on it.
     stand_ins = [f for f in triage.failures if stands_in(f.case, f.diagnosis)]
-    if stand_ins and not run.passed and all(f.origin == "inherited" for f in triage.failures):
+    inherited = [f for f in triage.failures if f.origin == "inherited"]
+    if stand_ins and not run.passed and len(inherited) == len(triage.failures):
         gaps.append("No test passed: a failure of the base's keeps this branch from being tested.")
-    elif all(f.lane == "can-wait" for f in stand_ins):
-        gaps += completeness.missing(beside, own_legs_only=one_leg)
+    elif all(f.lane == "can-wait" or f.origin == "inherited" for f in stand_ins):
+        is_file = any(f.origin == "inherited" and f.classname != JOB for f in stand_ins)
+        inherits: Inherits = "stand-in" if is_file else "failure" if inherited else ""
+        gaps += completeness.missing(beside, own_legs_only=one_leg, inherits=inherits)
     run.found_gaps[:] = gaps
     assurance = completeness.assurance() if run.status == "GREEN" else ""
-    return replace(triage, warnings=(*triage.warnings, *gaps), assurance=assurance)
+    is_blind = inherited and not gaps and all(each.failed for each in lineage.line)
+    warnings = (*triage.warnings, *gaps, *[_NO_GREEN] * bool(is_blind))
+    return replace(triage, warnings=warnings, assurance=assurance)
 
 
 def judge_branch(judge: Judge, runs: Sequence[Run], *, offered: bool, one_leg: bool) -> Triage:

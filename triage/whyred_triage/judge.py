@@ -26,7 +26,6 @@ from whyred_triage.evidence.former_ids import is_whole_file
 from whyred_triage.evidence.gather import Gatherer
 from whyred_triage.evidence.model import Evidence
 from whyred_triage.evidence.proved import Proofs
-from whyred_triage.evidence.proximity import describe
 from whyred_triage.judgement import (
     LANES,
     Command,
@@ -296,11 +295,6 @@ def _commands(rerun: list[str], prove: str, culprit: Suspect | None) -> tuple[Co
 
 def _remarks(evidence: Evidence, verdict: Verdict) -> list[str]:
     remarks = []
-    if comparison := evidence.comparison:
-        if comparison.origin == "inherited" and not comparison.same_words:
-            remarks.append("the base's message has other values in it")
-        if rival := comparison.rival:
-            remarks.append(f"it may not be the branch's: after the base's run, {describe(rival)}")
     if evidence.quarantine and evidence.newly_quarantined:
         source = evidence.quarantine.source
         remarks.append(f"its quarantine entry ({source}) arrived in the same range as the failure")

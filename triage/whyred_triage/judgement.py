@@ -359,6 +359,12 @@ class Triage:
         return found.union(*(other.triggers for other in self.beside))
 
     @property
+    def standing_problems(self) -> list[Problem]:
+        """Its own and those of the runs beside it, by lane."""
+        problems = (problem for each in (self, *self.beside) for problem in each.problems)
+        return sorted(problems, key=lambda p: (LANES.index(p.lane), p.origin == "inherited"))
+
+    @property
     def failures(self) -> tuple[Judgement, ...]:
         return tuple(failure for problem in self.problems for failure in problem.failures)
 

@@ -30,12 +30,18 @@ def beside_the_base(
         whom = f"to {some(owners)}" if owners else f"to whoever has {base}"
         update = Step(f"Nothing on this branch. Leave it {whom}, and update once it is mended.")
         show = [Step("Its suspect:", f"git show {culprit.commit[:12]}")] if culprit else []
-        why = f"It fails in the same way on {base}{since}."
+        values = "" if comparison.same_words else ", though with other values"
+        why = f"It fails in the same way on {base}{since}{values}."
         return Advice(why, f"fails on {base} too", "Not this branch's", (update, *show), (*owners,))
-    if comparison.rival:
-        read = shlex.join(["git", "show", comparison.rival.commit[:12]])
-        step = Step(f"It may come from {base}, in a commit that no run has tested there:", read)
-        advice = replace(advice, steps=(step, *advice.steps))
+    if rival := comparison.rival:
+        read = Step("Read that commit:", shlex.join(["git", "show", rival.commit[:12]]))
+        why = f"It may not be this branch's: {describe(rival)}, and is untested on {base}."
+        steps = (read, *advice.steps)
+        return Advice(why, f"maybe {base}'s", f"Read {short(rival.commit)}", steps, advice.handoff)
+    own = [each for each in evidence.strong_suspects if each.commit in comparison.base.own_commits]
+    if evidence.record.recoveries and own and not evidence.record.come_and_gone:
+        why = f"{advice.why} It had never flaked, and {describe(own[0])}."
+        return replace(advice, why=why, brief_next=f"New flake; see {short(own[0].commit)}")
     if verdict != "INSUFFICIENT_HISTORY":
         return advice
     why = f"{_on_the_base(evidence, comparison, base)}."
@@ -46,6 +52,6 @@ def beside_the_base(
 
 def _on_the_base(evidence: Evidence, comparison: Comparison, base: str) -> str:
     if comparison.fails_there:
-        return f"It fails on {base} too, but in another way"
+        return f"It fails on {base} too, but perhaps not for the same reason"
     has_run = any(each.run is comparison.base.run for each in evidence.record.timeline.before)
     return f"It passes on {base}" if has_run else f"It is not known to have run on {base}"

@@ -37,7 +37,17 @@ class Ended(NamedTuple):
         return self.episode.ending in ("flipped", "recovered") and not self.episode.lasting
 
 
-def find_endings(judge: Judge, line: Sequence[Run], since: datetime) -> Iterator[Ended]:
+class Record(NamedTuple):
+    """What became of one test that failed, or needed a retry, in the period."""
+
+    failure: FailedTest
+    ended: list[Ended]
+    retried: list[Run]
+    #: Its last result is a failure.
+    is_red: bool
+
+
+def find_endings(judge: Judge, line: Sequence[Run], since: datetime) -> Iterator[Record]:
     """`line` are one suite's runs on one branch, in the code's order."""
     history = judge.history
     start = next((at for at, run in enumerate(line) if run.started_at > since), len(line))
@@ -45,7 +55,7 @@ def find_endings(judge: Judge, line: Sequence[Run], since: datetime) -> Iterator
     line = line[max(0, start - judge.settings.window_runs) :]
     keys = [test.key for test in failed_tests(history, recent)]
     reds = (
-        next((each for each in reversed(results) if each.failed), None)
+        next((each for each in reversed(results) if each.outcome != "passed"), None)
         for results in results_of(list(map(Identity, keys)), recent, history)
     )
     cases = history.errors({red.place for red in reds if red}).values()
@@ -55,10 +65,13 @@ def find_endings(judge: Judge, line: Sequence[Run], since: datetime) -> Iterator
     )
     for failure, results in zip(failures, results_of(identities, line, history), strict=True):
         stretches = [list(group) for _, group in groupby(results, lambda each: each.failed)]
+        ended = []
         for at, (stretch, after) in enumerate(pairwise(stretches)):
             if stretch[0].failed and after[0].run.started_at > since:
                 before = stretches[at - 1][-1:] if at else []
-                yield _ended(judge, failure, [*before, *stretch, after[0]], results)
+                ended.append(_ended(judge, failure, [*before, *stretch, after[0]], results))
+        retried = [e.run for e in results if e.outcome == "retried" and e.run.started_at > since]
+        yield Record(failure, ended, retried, results[-1].failed)
 
 
 def _failed_test(judge: Judge, case: FailureRow) -> FailedTest:

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime, timedelta
 
 from whyred_store.records import TestId, split
 from whyred_store.runs import Run
-from whyred_triage.digest.endings import Ended, find_endings
+from whyred_triage.digest.endings import Ended, Record, find_endings
 from whyred_triage.digest.model import TITLES, Digest, Item
 from whyred_triage.gate import judge_branch
 from whyred_triage.judge import Judge
 from whyred_triage.judgement import LANES, Problem, Triage
 from whyred_triage.lineage import in_code_order, is_ahead, is_local
 from whyred_triage.standing import runs_of_one_branch
-from whyred_triage.wording import count, short, span
+from whyred_triage.wording import count, short, some, span
 
 
 def make_digest(judge: Judge, among: Sequence[Run], period: timedelta) -> Digest:
@@ -32,7 +32,9 @@ def make_digest(judge: Judge, among: Sequence[Run], period: timedelta) -> Digest
             continue
         triages = [lead, *lead.beside]
         warnings += (f"Run {t.run.label}: {gap}" for t in triages for gap in t.run.gaps)
-        items += _items(triages, list(find_endings(judge, in_code_order(own, own), since)), since)
+        records = list(find_endings(judge, in_code_order(own, own), since))
+        items += _items(triages, records, since)
+        warnings += _vanished(triages, records)
     order = list(TITLES)
     items.sort(key=lambda i: (order.index(i.part), _rank(i), -len(i.tests), i.tests))
     recent = [run for run in runs if run.started_at > since]
@@ -55,31 +57,36 @@ def _stale(run: Run) -> str:
     return f"The suite {run.suite} has not run since {run.started_at:%Y-%m-%d}, and was red then."
 
 
-def _items(triages: Sequence[Triage], ended: Sequence[Ended], since: datetime) -> Iterator[Item]:
-    flakes: dict[TestId, tuple[str, set[Run]]] = {}
-    for each in (each for each in ended if each.is_flake):
-        failure = each.failure
-        flakes.setdefault(failure.case.test, (failure.diagnosis.headline, set()))[1].update(
-            each.reds
-        )
-    red_now = set()
+def _red_now(triages: Sequence[Triage]) -> set[TestId]:
+    return {each.case.test for triage in triages for each in triage.failures}
+
+
+def _vanished(triages: Sequence[Triage], records: Sequence[Record]) -> list[str]:
+    red = {each.failure.case.test for each in records if each.is_red} - _red_now(triages)
+    names = some(sorted(map(str, red)))
+    return [f"Red when last run, and skipped or gone since: {names}."] * bool(red)
+
+
+def _items(triages: Sequence[Triage], records: Sequence[Record], since: datetime) -> Iterator[Item]:
+    waiting: dict[TestId, Run] = {}
     for triage in triages:
         for problem in triage.problems:
-            red_now |= {each.case.test for each in problem.failures}
-            if problem.lane != "can-wait":
+            if problem.lane == "can-wait":
+                waiting |= {each.case.test: triage.run for each in problem.failures}
+            else:
                 yield _red(problem, triage.run, since)
-            for flake in problem.failures if problem.lane == "can-wait" else ():
-                flakes.setdefault(flake.case.test, (problem.headline, set()))[1].add(triage.run)
-    last = {each.failure.case.test: each for each in ended if not each.is_flake}
-    mended = (each for test, each in last.items() if test not in red_now)
+    red_now, mended, flakes = _red_now(triages), [], {}
+    for failure, ended, retried, _ in records:
+        test = failure.case.test
+        mended += [each for each in ended if not each.is_flake and test not in red_now][-1:]
+        reds = {run for each in ended if each.is_flake for run in each.reds}
+        reds |= {waiting[test]} if test in waiting else set()
+        if (recent := frozenset(run for run in reds if run.started_at > since)) or retried:
+            flakes[test] = failure.diagnosis.headline, recent, tuple(retried)
     for group in split(mended, lambda e: (e.green, e.mend.commit if e.mend else e.episode.ending)):
         yield _mended(group, since)
-    recent = {
-        test: (headline, frozenset(run for run in reds if run.started_at > since))
-        for test, (headline, reds) in flakes.items()
-    }
-    for tests in split((test for test in recent if recent[test][1]), recent.__getitem__):
-        yield _flaky(tests, *recent[tests[0]])
+    for tests in split(flakes, flakes.__getitem__):
+        yield _flaky(tests, *flakes[tests[0]])
 
 
 def _red(problem: Problem, run: Run, since: datetime) -> Item:
@@ -125,14 +132,18 @@ def _mended(group: Sequence[Ended], since: datetime) -> Item:
     )
 
 
-def _flaky(tests: Sequence[TestId], headline: str, reds: frozenset[Run]) -> Item:
-    first, *_, last = sorted([*reds, *reds], key=lambda run: run.started_at)
+def _flaky(
+    tests: Sequence[TestId], headline: str, reds: Collection[Run], retried: Sequence[Run]
+) -> Item:
+    runs = sorted([*reds, *retried], key=lambda run: run.started_at)
+    costs = [f"flaked in {count(len(reds), 'run')}"] * bool(reds)
+    costs += [f"needed a retry in {count(len(retried), 'run')}"] * bool(retried)
     return Item(
         part="flaky",
         tests=tuple(sorted(tests)),
         headline=headline or "No log",
-        about=f"It flaked in {count(len(reds), 'run')}, last in {last.label}.",
-        first_red=first,
-        last_red=last,
+        about=f"It {' and '.join(costs)}, last in {runs[-1].label}.",
+        first_red=runs[0],
+        last_red=runs[-1],
         red_runs=len(reds),
     )

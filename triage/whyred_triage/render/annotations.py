@@ -16,15 +16,15 @@ def workflow_commands(triage: Triage) -> list[str]:
     found: dict[Lane, list[str]] = {lane: [] for lane in _LEVELS}
     for gap in triage.run.gaps[:1]:
         found["needs-you"].append(_command("needs-you", gap, title="Incomplete"))
-    for problem in triage.problems:
+    for problem in triage.standing_problems:
         if len(found[problem.lane]) < _MOST:
-            found[problem.lane].append(_annotation(problem, triage))
+            found[problem.lane].append(_annotation(problem))
     return [line for lines in found.values() for line in lines]
 
 
-def _annotation(problem: Problem, triage: Triage) -> str:
+def _annotation(problem: Problem) -> str:
     lead = problem.lead
-    about = f"{size_of([problem])}, {still_red(problem, triage.run)}"
+    about = f"{size_of([problem])}, {still_red(problem, lead.run)}"
     text = "\n".join([problem.headline, lead.why, str(lead.next_steps[0])])
     title = f"{VERDICT_WORDS[problem.verdict]} {lead.test[:150]} ({about})"
     file, line = lead.place

@@ -33,11 +33,12 @@ def brief_markdown(triage: Triage) -> str:
     blocks, lane = _opening(triage), ""
     fixed = [f"**Fixed:** {_names(triage.fixed, _MOST_FIXED)}"] if triage.fixed else []
     room = MOST_CHARACTERS - _ROOM_FOR_THE_REST - _size(fixed)
-    for number, problem in enumerate(triage.problems, 1):
+    standing = triage.standing_problems
+    for number, problem in enumerate(standing, 1):
         title = [f"#### {_section(problem)}"] if _section(problem) != lane else []
         more = [*title, _problem(number, problem, triage)]
         if _size(blocks + more) > room:
-            rest = triage.problems[number - 1 :]
+            rest = standing[number - 1 :]
             urgent = sum(each.lane == "needs-you" for each in rest)
             blocks.append(
                 f"Left out: {count(len(rest), 'problem')} ({size_of(rest)}), of which "
@@ -52,7 +53,7 @@ def _opening(triage: Triage) -> list[str]:
     run = triage.run
     about = " · ".join(filter(None, (_said(run_line(run)), run_link(run))))
     blocks = [f"### {run.status}: {prose(headline(triage))}", _answer(triage), about]
-    warnings = list(dict.fromkeys([*run.gaps, *triage.warnings]))
+    warnings = sorted(triage.warnings, key=lambda text: not text.startswith(run.gaps))
     lines = [
         f"- Warning: {prose(_cut(text, 2 * _LONGEST_TEXT))}" for text in warnings[:_MOST_WARNINGS]
     ]
@@ -65,13 +66,13 @@ def _answer(triage: Triage) -> str:
     """To "is it mine?", or else what a green run rests on."""
     if not (triage.base and triage.problems):
         return _said(f"{base_line(triage)} {triage.assurance}")
-    mine = [p for p in triage.problems if p.origin == "new" and p.lane != "can-wait"]
+    mine = [p for p in triage.standing_problems if p.origin == "new" and p.lane != "can-wait"]
     if mine:
         said = f"New on this branch: {size_of(mine)}."
     elif "new" in triage.triggers:
         said = "Nothing new was reported, but that is not the whole run."
     else:
-        said = f"Nothing here is this branch's: only {let_through(triage)}."
+        said = f"Nothing new stands in this branch's way: only {let_through(triage)}."
     return f"**{said}** {_said(base_line(triage))}"
 
 
@@ -82,11 +83,12 @@ def _section(problem: Problem) -> str:
 def _problem(number: int, problem: Problem, triage: Triage) -> str:
     lead, verdict = problem.lead, VERDICT_WORDS[problem.verdict].lower()
     about = [] if lead.refusal else [verdict, f"{problem.confidence} confidence"]
-    about += [still_red(problem, triage.run), *["grouped by a guess"] * problem.guessed]
+    about += [f"run {lead.run.label} {lead.run.suite}".strip()] * (lead.run is not triage.run)
+    about += [still_red(problem, lead.run), *["grouped by a guess"] * problem.guessed]
     tests = _names([each.test for each in problem.failures], 1)
     lines = [
         f"**{_said(lead.brief_next)}:** {code(problem.headline)}  ",
-        f"{tests} ({', '.join(about)}). {_said(lead.why)}",
+        f"{tests} ({_said(', '.join(about))}). {_said(lead.why)}",
     ]
     notes = [f"> {_said(line)}  " for line in lead.said[-_MOST_NOTES:]]
     if problem.lane != "can-wait" and problem.origin != "inherited":

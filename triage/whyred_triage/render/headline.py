@@ -63,8 +63,9 @@ def base_line(triage: Triage) -> str:
 
 def let_through(triage: Triage) -> str:
     """What `--fail-on new` passes over, if anything."""
-    inherited = sum(each.origin == "inherited" for each in triage.failures)
-    flakes = sum(each.lane == "can-wait" for each in triage.failures)
+    failures = [each for problem in triage.standing_problems for each in problem.failures]
+    inherited = sum(each.origin == "inherited" for each in failures)
+    flakes = sum(each.lane == "can-wait" for each in failures)
     parts = (count(inherited, "inherited failure"), count(flakes, "proven flake"))
     return " and ".join(part for part in parts if not part.startswith("0"))
 

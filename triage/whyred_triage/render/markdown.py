@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 from whyred_store.readers.job_log.excerpt import cause
+from whyred_store.readers.job_log.signs import AFTERWORD
 from whyred_store.records import JOB
 from whyred_store.runs import Run
 from whyred_triage.checkout.model import Suspect
@@ -49,9 +50,14 @@ def inert(text: str) -> str:
 
 def prose(text: str) -> str:
     """A sentence, with only those words as code that a forge would act on."""
-    words = (code(word) if re.search(_LIVE, word) else word for word in text.split())
+    words = (_as_code(word) if re.search(_LIVE, word) else word for word in text.split())
     runs = groupby(words, key=lambda word: bool(re.search(_LIVE, word)))
     return " ".join(" ".join(run) if is_live else escape(" ".join(run)) for is_live, run in runs)
+
+
+def _as_code(word: str) -> str:
+    bare = word.rstrip(".,:;”")
+    return code(bare) + word[len(bare) :]
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -74,6 +80,7 @@ def trace_lines(judgement: Judgement, most: int) -> str:
     """The few lines of its log from the cause on, or else up to where it was raised."""
     if judgement.excerpt and judgement.classname == JOB:
         lines = judgement.excerpt.split("\n")
+        lines = [line for line in lines if not AFTERWORD.match(line)] or lines
         start = max(0, min(lines.index(cause(lines)) - 1, len(lines) - most))
         return "\n".join(line[:_WIDEST] for line in lines[start : start + most])
     error = judgement.diagnosis

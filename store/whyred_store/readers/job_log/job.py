@@ -43,7 +43,7 @@ class Job:
         printed = self._tests.finish()
         failed = self._failed_steps() if self._is_red(printed, ending) else []
         tests = [_marked(case, self._name) for case in printed.cases]
-        others = [step for step in failed if not _names_any(step, tests)]
+        others = [rest for step in failed if (rest := _apart_from(tests, step))]
         others = [step for step in others if step.text().count("\n") > 1] or others
         cases = tests + [self._failure(step, ending) for step in others[:_MOST_FAILED_STEPS]]
         gaps = self._gaps(printed, has_verdict=self._has_verdict(printed, ending, failed))
@@ -82,8 +82,8 @@ class Job:
 
     def _ends_in_an_error(self) -> bool:
         tail = self._tail()
-        if signs.ENDS_WELL.search("\n".join(tail[-3:])):
-            return False
+        well = [at for at, line in enumerate(tail) if signs.ENDS_WELL.search(line)]
+        tail = tail[max(well, default=-1) + 1 :]
         if any(map(signs.is_failure, tail)):
             return True
         # Prose complains too, so a mere complaint counts only in what is known to be a log.
@@ -107,7 +107,11 @@ class Job:
         if self._service.ends:
             return False
         # Buildkite does not mark a good end, and with no service the tool's own word must do.
-        ends_well = signs.ENDS_WELL.search("\n".join(self._tail()))
+        tail = self._tail()
+        is_calm = signs.STRONG not in map(signs.weight, tail) and not any(
+            map(signs.weight, tail[-1:])
+        )
+        ends_well = is_calm and signs.ENDS_WELL.search("\n".join(tail))
         return bool(failed or ends_well or (printed.summaries and printed.cases))
 
     def _gaps(self, printed: Printed, *, has_verdict: bool) -> list[str]:
@@ -149,6 +153,17 @@ def _marked(case: Case, leg: str) -> Case:
 
 def _states_an_error(text: str) -> bool:
     return signs.STRONG in map(signs.weight, text.split("\n"))
+
+
+def _apart_from(tests: list[Case], step: Step) -> Step | None:
+    """The step, unless failed tests are why it failed. Then only what went wrong after them."""
+    if not _names_any(step, tests):
+        return step
+    *before, after = signs.SUMMARY.split(step.text())
+    rest = Step(step.name, step.script)
+    rest.add(after)
+    is_more = before and any(map(signs.is_grave, after.split("\n")))
+    return rest if is_more and not _names_any(rest, tests) else None
 
 
 def _names_any(step: Step, tests: list[Case]) -> bool:

@@ -69,6 +69,7 @@ SERVICES = (
     Service(
         "jenkins",
         r"(?m)^(?:\[[\d:.TZ-]+\] |[\d:]{8} +)?(?:Started by |Running as SYSTEM|\[Pipeline\] )",
+        begins=r"Started by .*",
         tidies=r"\[Pipeline\] \{ \(Declarative: Post Actions\)",
         ends=r"Finished: SUCCESS",
         ends_badly=r"Finished: (?:FAILURE|UNSTABLE|ABORTED|NOT_BUILT)",

@@ -60,6 +60,10 @@ ENDS_WELL = re.compile(
     r"(?im)\b[1-9]\d* (?:passed|passing)\b|^OK\b|BUILD SUCCESS|^ok\s+\S+\s|\b0 failures\b"
     r"|100% tests passed|^Ran all test suites"
 )
+#: A test runner's closing count, and the rest of its line.
+SUMMARY = re.compile(
+    r"(?im)(?:\b\d+ (?:passed|passing|failed|failing|failures?)\b|Tests run: \d).*"
+)
 #: Each kind of failure that is no test, by what its log says. The first to match wins.
 KINDS = {
     "out of disk": r"(?i)no space left on device|\bENOSPC\b|disk quota exceeded|not enough space",
@@ -101,6 +105,12 @@ def weight(line: str) -> int:
 
 def is_failure(line: str) -> bool:
     return weight(line) == STRONG or bool(AFTERWORD.match(line))
+
+
+def is_grave(line: str) -> bool:
+    """An error of its own, and no tool's way of saying that something before it failed."""
+    is_own = FATAL.search(line) or PLACE.search(line) or line.startswith("Traceback (most")
+    return bool(is_own) and weight(line) == STRONG
 
 
 def kind_of(text: str) -> str:

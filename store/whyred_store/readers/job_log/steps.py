@@ -62,6 +62,8 @@ class Steps:
         named = re.fullmatch(getattr(self._service, mark), line)
         name = next(filter(None, named.groups()), "") if named else ""
         if mark == "begins":
+            if self.has_ended and not self.has_ended_badly:  # another job's log follows
+                self.has_ended, self._before_tidying = False, None
             self._begin(self._stated or name, self._script(name, echo))
         elif mark == "fails":
             self._running.add(f"{line}\n")
@@ -74,9 +76,9 @@ class Steps:
             self._before_tidying = self._running
             self._begin("")
         elif mark in ("ends", "ends_badly"):
-            self.has_ended, self.has_ended_badly = True, mark == "ends_badly"
-            self._before_tidying = self.last
-            if self.has_ended_badly:
+            self.has_ended, self._before_tidying = True, self.last
+            if mark == "ends_badly":
+                self.has_ended_badly = True
                 self.last.add(f"{line}\n")
             self._begin("")
 

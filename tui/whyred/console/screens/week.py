@@ -68,9 +68,7 @@ class WeekScreen(ListScreen[Item]):
         return [
             (TITLES[row.part], f"{STRONG} {_STYLES[row.part]}"),
             VERDICT_WORDS[row.verdict] if row.verdict else "",
-            brief_span(lasted)
-            if row.part != "flaky" and lasted
-            else count(row.red_runs or 1, "run"),
+            brief_span(lasted) if row.part != "flaky" and lasted else count(row.red_runs, "run"),
             f"{len(row.tests):,}",
             short_name(row.tests[0].name),
             row.headline,
