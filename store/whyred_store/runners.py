@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 import shlex
 from collections.abc import Callable, Collection, Mapping, Sequence
+from fnmatch import translate
+from functools import cache, lru_cache
 from pathlib import Path, PureWindowsPath
 
 from msgspec import Struct
@@ -220,15 +222,27 @@ _SELECTING = {flag for each in RUNNERS for flag in each.filters.split()} | {
 }
 
 
+@cache
+def runners_files() -> re.Pattern[str]:
+    """Matches the name of any file that bears on how or where a runner is started."""
+    listed = (" ".join([r.builds, r.settings, r.home, *r.launchers]) for r in RUNNERS)
+    return re.compile("|".join(map(translate, " ".join(listed).split())))
+
+
 def find_runner(command: Sequence[str]) -> tuple[Runner, int]:
     """The runner that the command names, as in `uv run pytest`, and where its arguments start."""
     for position, word in enumerate(command):
         is_package = position and command[position - 1] in ("--with", "--from", "--package")
-        program = _PROGRAM_ENDING.sub("", PureWindowsPath(word).name).replace("py.test", "pytest")
+        program = _program(word)
         for words in ([program], [program, *command[position + 1 : position + 2]]):
             if not is_package and (runner := BY_PROGRAM.get(" ".join(words))):
                 return runner, position + len(words)
     return UNKNOWN, len(command)
+
+
+@lru_cache(256)
+def _program(word: str) -> str:
+    return _PROGRAM_ENDING.sub("", PureWindowsPath(word).name).replace("py.test", "pytest")
 
 
 def ask_for_report(

@@ -118,7 +118,9 @@ def test_what_only_the_race_detector_finds_is_rerun_with_it(log, has_flag):
     ],
 )
 def test_the_offer_to_prove_spells_out_a_runner_that_gives_no_report(rerun, rest):
-    assert prove(["runs"], "a b", rerun.split()) == f"whyred prove runs --test 'a b'{rest}"
+    assert (
+        shlex.join(prove(["runs"], "a b", rerun.split())) == f"whyred prove runs --test 'a b'{rest}"
+    )
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from pathlib import PurePosixPath
+from posixpath import splitext
 
 from whyred_store.records import JOB, SCRIPT, Case
 from whyred_store.runners import (
@@ -20,6 +22,8 @@ from whyred_store.runners import (
 from whyred_triage.languages import language_of
 
 _RACE = re.compile(r"WARNING: DATA RACE|race detected (?:during|outside)")
+_TESTS_FOLDER = re.compile(r"((?:.*?/)??)tests?/")
+_DOTTED = re.compile(r"\w+(?:\.\w+)+")
 
 
 def rerun_words(
@@ -32,7 +36,7 @@ def rerun_words(
 ) -> list[str]:
     """The command that runs only this test, from the repository's root; empty if unknown.
 
-    `around` are the files in the folders around the test, nearest first, if they are known.
+    `around` are the runners' files around the test, nearest first, if they are known.
     """
     if case.classname == JOB:
         return _step_words(dict(case.properties).get(SCRIPT, ""))
@@ -40,11 +44,15 @@ def rerun_words(
     file = f"./{file}" if file.startswith("-") else file
     named = BY_NAME.get(runner or _usual_runner(case, file, around), UNKNOWN)
     chosen, build = (named, "") if around is None else _built_by(named, around)
-    template = re.sub(r"\[(.*?)\]", "" if whole_file else r"\1", chosen.rerun)
-    program, _, arguments = template.partition(" ")
+    program, _, arguments = _template(chosen.rerun, whole_file).partition(" ")
     launcher = next((path for path in around or () if _name(path) in chosen.launchers), "")
     start = _fill(chosen.launchers.get(_name(launcher), program), _place(launcher))
-    return start + _fill(arguments, _place(build) | _spellings(case, file, whole_file))
+    return start + _fill(arguments, _place(build) | _spellings(case, file, whole_file, arguments))
+
+
+@cache
+def _template(rerun: str, whole_file: bool) -> str:
+    return re.sub(r"\[(.*?)\]", "" if whole_file else r"\1", rerun)
 
 
 def _step_words(script: str) -> list[str]:
@@ -56,7 +64,9 @@ def _step_words(script: str) -> list[str]:
 def _usual_runner(case: Case, file: str, around: Sequence[str] | None) -> str:
     if re.search(r"(?:_test|(?:^|/)test_[^/]*)\.rb$", file):
         return "minitest"
-    if around and not file and case.classname == case.name:  # as CTest reports any program
+    if (
+        around is not None and not file and case.classname == case.name
+    ):  # as CTest reports any program
         return "ctest"
     return language_of(PurePosixPath(file).suffix[1:]).runner
 
@@ -81,39 +91,48 @@ def _place(path: str) -> dict[str, str]:
     return {"folder": folder or ".", "nested": path if folder else "", "nested_folder": folder}
 
 
-def _fill(template: str, parts: dict[str, str]) -> list[str]:
-    empty = {name for name, value in parts.items() if not value}
-    words = ((word, set(re.findall(r"{(\w+)}", word))) for word in template.split())
-    return [word.format_map(parts) for word, names in words if not names or names - empty]
+def _fill(template: str, parts: Mapping[str, str]) -> list[str]:
+    words = _words(template)
+    return [
+        word.format_map(parts) for word, names in words if not names or any(map(parts.get, names))
+    ]
 
 
-def _spellings(case: Case, file: str, whole_file: bool) -> dict[str, str]:
+@cache
+def _words(template: str) -> list[tuple[str, list[str]]]:
+    """Each word, with the names in its braces."""
+    return [(word, re.findall(r"{(\w+)}", word)) for word in template.split()]
+
+
+def _spellings(case: Case, file: str, whole_file: bool, template: str) -> dict[str, str]:
+    """Those that the template asks for."""
     module = file or _python_file(case)
-    tests = re.match(r"((?:.*?/)??)tests?/", file)
-    dotted = ".".join(dict.fromkeys(filter(None, (case.classname, case.name))))
+    tests = _TESTS_FOLDER.match(file)
+    dotted = filter(None, (case.classname, case.name))
     logs = (case.output, *(text for each in case.failures for text in (each.message, each.trace)))
-    return {
-        "file": file,
-        "file_pattern": _file_pattern(file),
-        "variant": case.variant,
-        "projects": _projects(case.variant, file),
-        "classname": case.classname,
-        "name": case.name,
-        "title": title_pattern(case.name),
-        "method": re.split(r"[(\[]", case.name)[0].strip(),
-        "node": module if whole_file else node_id(case, module),
-        "steps": "/".join(f"^{literal(step)}$" for step in case.name.split("/")),
-        "package": _operand(case.classname or case.name),
-        "doctest": "--doctest-modules"
-        if re.fullmatch(r"\w+(?:\.\w+)+", case.name) and not whole_file
-        else "",
-        "race": "-race" if any(map(_RACE.search, logs)) else "",
-        "operand": _operand(case.name),
-        "php_method": rf"/::{literal(case.name.partition(' with data set ')[0])}\b/",
-        "ctest_name": f"^{literal(dotted)}$",
-        "tests_folder": tests[0].rstrip("/") if tests else "",
-        "lib_folder": f"{tests[1] if tests else ''}lib",
+    ways: dict[str, Callable[[], str]] = {
+        "file": lambda: file,
+        "file_pattern": lambda: _file_pattern(file),
+        "variant": lambda: case.variant,
+        "projects": lambda: _projects(case.variant, file),
+        "classname": lambda: case.classname,
+        "name": lambda: case.name,
+        "title": lambda: title_pattern(case.name),
+        "method": lambda: re.split(r"[(\[]", case.name)[0].strip(),
+        "node": lambda: module if whole_file else node_id(case, module),
+        "steps": lambda: "/".join(f"^{literal(step)}$" for step in case.name.split("/")),
+        "package": lambda: _operand(case.classname or case.name),
+        "doctest": lambda: (
+            "--doctest-modules" * bool(_DOTTED.fullmatch(case.name) and not whole_file)
+        ),
+        "race": lambda: "-race" if any(map(_RACE.search, logs)) else "",
+        "operand": lambda: _operand(case.name),
+        "php_method": lambda: rf"/::{literal(case.name.partition(' with data set ')[0])}\b/",
+        "ctest_name": lambda: f"^{literal('.'.join(dict.fromkeys(dotted)))}$",
+        "tests_folder": lambda: tests[0].rstrip("/") if tests else "",
+        "lib_folder": lambda: f"{tests[1] if tests else ''}lib",
     }
+    return {name: ways[name]() for _, names in _words(template) for name in names if name in ways}
 
 
 def node_id(case: Case, file: str) -> str:
@@ -122,17 +141,19 @@ def node_id(case: Case, file: str) -> str:
         return f"{case.classname}::{case.name}".removeprefix("::")
     classes: list[str] = []
     if file.endswith(".py"):
-        parts, stem = case.classname.split("."), PurePosixPath(file).stem
+        parts, stem = case.classname.split("."), splitext(_name(file))[0]
         if stem in parts:
             classes = parts[len(parts) - parts[::-1].index(stem) :]
     return "::".join([file, *classes, case.name])
 
 
-def prove(inputs: Sequence[str], test: str, rerun: list[str], *, is_step: bool = False) -> str:
+def prove(
+    inputs: Sequence[str], test: str, rerun: list[str], *, is_step: bool = False
+) -> list[str]:
     """`inputs` are the words that lead to the run. A runner with no report is spelled out."""
     is_unaided = find_runner(rerun)[0].report_flags and not is_step
     command = [] if is_unaided else ["--", *(rerun or ["COMMAND"])]
-    return shlex.join(["whyred", "prove", *inputs, "--test", test, *command])
+    return ["whyred", "prove", *inputs, "--test", test, *command]
 
 
 def collect(rerun: list[str], runs: int) -> str:

@@ -173,7 +173,9 @@ class Judge:
         confidence, doubts = rate_confidence(evidence, verdict)
         routing = route(evidence, verdict)
         prove = self._prove_command(evidence, str(case.test) if has_namesake else case.name, rerun)
-        advice = Adviser(evidence, routing, culprit, owners, rename, rerun, prove).advise(verdict)
+        advice = Adviser(
+            evidence, routing, culprit, owners, rename, rerun, shlex.join(prove)
+        ).advise(verdict)
         return Judgement(
             test=str(case.test),
             verdict=verdict,
@@ -225,12 +227,12 @@ class Judge:
                 return path, frame.line
         return reach.test_file, reach.test_line or evidence.case.line
 
-    def _prove_command(self, evidence: Evidence, test: str, rerun: list[str]) -> str:
+    def _prove_command(self, evidence: Evidence, test: str, rerun: list[str]) -> list[str]:
         run = evidence.record.timeline.now.run
         # A lone log or report with no commit is most likely of what is checked out.
         is_lone = self.laid_over == [run]
         if not (run.commit or is_lone) or run.tree or self.checkout.problem:
-            return ""
+            return []
         named: tuple[str, ...] = () if run is self._newest else ("--run", run.label)
         named = named if run.commit else ("--commit", "HEAD")
         if (comparison := evidence.comparison) and comparison.origin == "new" and self.base:
@@ -283,11 +285,11 @@ class Judge:
         return warnings + checkout.warnings + checkout.unparsed()
 
 
-def _commands(rerun: list[str], prove: str, culprit: Suspect | None) -> tuple[Command, ...]:
+def _commands(rerun: list[str], prove: list[str], culprit: Suspect | None) -> tuple[Command, ...]:
     """Only those that can be run as they are."""
     offered = (
         Command("rerun", tuple(rerun)),
-        Command("prove", tuple(shlex.split(prove)) if rerun and "prove - " not in prove else ()),
+        Command("prove", tuple(prove) if rerun and prove[2:3] != ["-"] else ()),
         Command("show", ("git", "show", culprit.commit) if culprit else ()),
     )
     return tuple(each for each in offered if each.argv)

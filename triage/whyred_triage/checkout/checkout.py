@@ -146,10 +146,10 @@ class Checkout:
         ]
 
     def files_around(self, reach: Reach) -> list[str] | None:
-        """The files in the folders around a test, nearest first. None if it may be elsewhere."""
-        tree = self._at(reach.commit).tree
-        folders = ancestors(reach.test_file or join(tree.home, "*"))
-        files = [file for folder in folders for file in sorted(tree.files_in(folder))]
+        """Runners' own files around a test, nearest first. None if it may be elsewhere."""
+        at = self._at(reach.commit)
+        folders = ancestors(reach.test_file or join(at.tree.home, "*"))
+        files = [file for folder in folders for file in at.runners_files(folder)]
         return files if reach.test_file or reach.commit else None
 
     def project(self, commit: str) -> Project:

@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 
 from whyred_store.records import Case
+from whyred_store.runners import runners_files
 from whyred_triage.checkout.files import Files
 from whyred_triage.checkout.graph import MOST_FILES, Graph, Project
 from whyred_triage.checkout.model import Reach, Served, Suspect
 from whyred_triage.checkout.outline import outline
 from whyred_triage.checkout.outline.model import Place, words_in, words_of
-from whyred_triage.checkout.paths import INSTALLED, extension, is_product, matches, nearest
+from whyred_triage.checkout.paths import (
+    INSTALLED,
+    basename,
+    extension,
+    is_product,
+    matches,
+    nearest,
+)
 from whyred_triage.checkout.scope import Scope
 from whyred_triage.checkout.site import Site
 from whyred_triage.checkout.testfile import bare_name, find_place, find_test_file, outline_for
@@ -35,6 +43,11 @@ def may_explain_outage(reach: Reach, suspect: Suspect) -> bool:
     return any(extension(f) not in LOOKS and f not in reach.other_handlers for f in suspect.files)
 
 
+@lru_cache(256)
+def _shown(error: str) -> frozenset[str]:
+    return frozenset(words_in(error))
+
+
 class Reaches:
     """The reaches of tests at one commit."""
 
@@ -45,6 +58,7 @@ class Reaches:
         scopes = cache(partial(Scope, self.project))
         self.usage = cache(lambda test_file: Usage(Graph(self.project, test_file), scopes))
         self.find = cache(lambda path, near="": nearest(matches(tree, path), near or tree.home))
+        self.runners_files = cache(self._runners_files)
 
     def of(self, case: Case, diagnosis: Diagnosis) -> Reach:
         test_file = find_test_file(self.project, case, [p for p, _ in self._frames(diagnosis, "")])
@@ -59,7 +73,7 @@ class Reaches:
             traced[path] = traced.get(path, frozenset()) | self._functions(path, frame)
         beyond = {path: 1 for path in traced if path not in graph.files}
         missing = diagnosis.missing.name if diagnosis.missing else ""
-        shown = frozenset(words_in(f"{diagnosis.message[:2000]} {missing}"))
+        shown = _shown(f"{diagnosis.message[:2000]} {missing}")
         own = words_of(parsed.units[place].tokens) if place else set()
         served, recording = self._served(diagnosis), diagnosis.recording
         down = recording.failed if recording and recording.outage else None
@@ -83,6 +97,9 @@ class Reaches:
             other_handlers=self._site.other_handlers(served, down) if down else frozenset(),
             loading=not missing and (diagnosis.load_error or diagnosis.error_type in LOAD_ERRORS),
         )
+
+    def _runners_files(self, folder: str) -> list[str]:
+        return sorted(f for f in self.tree.files_in(folder) if runners_files().match(basename(f)))
 
     def _served(self, diagnosis: Diagnosis) -> dict[str, list[Served]]:
         if DID_NOT_START.search(diagnosis.message):
