@@ -7,7 +7,7 @@ import os
 import re
 import stat
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import NoReturn, TextIO
 
@@ -24,12 +24,44 @@ def show(text: str) -> None:
 
 
 def show_json(document: object, *, one_line: bool = False) -> None:
-    show_json_text(json.dumps(document, indent=None if one_line else 2))
+    show_json_text(json.dumps(document) if one_line else _indented(document))
+
+
+def stream_json(document: Mapping[str, object]) -> None:
+    """As `show_json`, where a value may be an iterator: one of its items is held at a time."""
+    for at, (name, value) in enumerate(document.items()):
+        _write_json(f"{',' if at else '{'}\n  {json.dumps(name)}: ")
+        if not isinstance(value, Iterator):
+            _write_json(_indented(value, "  "))
+            continue
+        lead = "["
+        for item in value:
+            _write_json(f"{lead}\n    {_indented(item, '    ')}")
+            lead = ","
+        _write_json("[]" if lead == "[" else "\n  ]")
+    _write_json("\n}\n")
 
 
 def show_json_text(text: str) -> None:
+    _write_json(text.removesuffix("\n") + "\n")
+
+
+def _indented(value: object, margin: str = "") -> str:
+    """In ASCII, as any locale can read it."""
+    import msgspec
+
+    try:  # Python's own encoder is far slower when it indents
+        text = msgspec.json.format(msgspec.json.encode(value), indent=2).decode()
+    except UnicodeEncodeError:  # half a character, as in a file name that is not UTF-8
+        text = json.dumps(value, indent=2)
+    if not text.isascii() or "\x7f" in text:
+        text = re.sub(r"[^\0-~]+", lambda found: json.dumps(found[0])[1:-1], text)
+    return text.replace("\n", f"\n{margin}")
+
+
+def _write_json(text: str) -> None:
     # `##` occurs only in strings, where this spelling means the same and is no order to a runner.
-    click.echo(text.removesuffix("\n").replace("##", r"#\u0023").encode())
+    click.echo(text.replace("##", r"#\u0023").encode(), nl=False)
 
 
 def show_orders(lines: Iterable[str]) -> None:

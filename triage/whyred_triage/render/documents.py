@@ -40,6 +40,12 @@ def run_document(run: Run) -> dict[str, Any]:
 
 def triage_document(triage: Triage) -> dict[str, Any]:
     """What `whyred classify --format json` prints."""
+    document = lazy_document(triage)
+    return document | {"failures": list(document["failures"])}
+
+
+def lazy_document(triage: Triage) -> dict[str, Any]:
+    """The same with an iterator of failures, since each takes many times the room of its text."""
     return {
         "schema": SCHEMA,
         "warnings": list(triage.warnings),
@@ -49,7 +55,7 @@ def triage_document(triage: Triage) -> dict[str, Any]:
         "assurance": triage.assurance or None,
         "passed_on_retry": [str(case.test) for case in triage.passed_on_retry],
         "problems": list(map(_problem, triage.problems)),
-        "failures": list(map(_failure, triage.failures)),
+        "failures": map(_failure, triage.failures),
     }
 
 
@@ -95,7 +101,7 @@ def _failure(judgement: Judgement) -> dict[str, Any]:
         "caveats": list(judgement.caveats),
         "rename": {"old": rename.old, "new": rename.new} if rename else None,
         "packages": [{"name": p.name, "old": p.old, "new": p.new} for p in judgement.packages],
-        "signals": {s.name: {"summary": s.summary, **s.facts} for s in judgement.signals},
+        "signals": {s.name: {"summary": s.summary, **s.facts} for s in judgement.make_signals()},
         "next_steps": list(map(str, judgement.next_steps)),
         "commands": [{"purpose": c.purpose, "argv": list(c.argv)} for c in judgement.commands],
         "notes": notes_document(judgement.notes),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from collections.abc import Collection
 from dataclasses import replace
@@ -15,7 +16,7 @@ from whyred.table import run_table, verdict_table
 from whyred_triage.judgement import LANES, Triage, Verdict
 from whyred_triage.render.annotations import workflow_commands
 from whyred_triage.render.brief import brief_markdown
-from whyred_triage.render.documents import triage_document
+from whyred_triage.render.documents import lazy_document, triage_document
 from whyred_triage.render.headline import let_through
 from whyred_triage.render.markdown import summary_markdown, verdict_markdown
 
@@ -73,6 +74,7 @@ def command(
 def print_run(
     inputs: Inputs, form: str, test: str | None, run_id: str | None, *, this_run: bool = False
 ) -> Triage:
+    gc.disable()  # all that is made here is needed until the end
     with inputs.open() as workspace:
         for note in workspace.notes:
             output.tell(note)
@@ -85,7 +87,7 @@ def print_run(
     if test is not None and not triage.problems:
         output.tell(f"No failure of run {triage.run.label} has {test!r} in its id.")
     if form == "json":
-        output.show_json(triage_document(triage))
+        output.stream_json(lazy_document(triage))
     elif form == "brief":
         output.show(brief_markdown(triage))
     elif form == "annotations":
