@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import lru_cache
 
 from whyred_triage.evidence.model import Evidence
 from whyred_triage.judgement import Condition, RuleResult, Verdict
@@ -21,11 +22,17 @@ _ORDER: tuple[tuple[str, Verdict, Callable[[Evidence], tuple[Condition, ...]]], 
 
 def apply_rules(evidence: Evidence) -> tuple[Verdict, tuple[RuleResult, ...]]:
     """The verdict, and how every rule fared. With too little history none may fire."""
-    refused = evidence.record.timeline.new_since is not None
+    asked = [with_trials(evidence, verdict, ask(evidence)) for _, verdict, ask in _ORDER]
+    return _decide(tuple(asked), evidence.record.timeline.new_since is not None)
+
+
+@lru_cache(256)  # tests that broke together meet the same conditions, and so share one record
+def _decide(
+    asked: tuple[tuple[Condition, ...], ...], refused: bool
+) -> tuple[Verdict, tuple[RuleResult, ...]]:
     results: list[RuleResult] = []
-    for rule, verdict, conditions in _ORDER:
-        asked = with_trials(evidence, verdict, conditions(evidence))
-        results.append(_result(rule, verdict, asked, results, refused))
+    for (rule, verdict, _), conditions in zip(_ORDER, asked, strict=True):
+        results.append(_result(rule, verdict, conditions, results, refused))
     held = next((result for result in results if result.holds), None)
     fact = f"{held.rule} explains it" if held else "R1 to R5 each lack a condition"
     leftover = Condition("No other rule holds", "unmet" if held else "met", fact)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from whyred_store.records import JOB
 from whyred_triage.checkout.model import Closeness
 from whyred_triage.evidence.model import Evidence
@@ -30,6 +32,7 @@ _STEPS = {
 }
 
 
+@lru_cache(1024)  # tests that broke together are told the same, and so share it
 def conditions(*named: tuple[str, Answer]) -> tuple[Condition, ...]:
     return tuple(Condition(name, state, evidence) for name, (state, evidence) in named)
 
