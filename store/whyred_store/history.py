@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import gzip
+import sys
 import zlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
-from msgspec import MsgspecError, json, structs
+from msgspec import MsgspecError, Struct, json, structs
 
 from whyred_store.log.address import Store
 from whyred_store.log.database import among
@@ -37,7 +38,7 @@ _FORGOTTEN = FORGOTTEN_IN.format("$events")
 _PAIRS = """(SELECT pair[1], pair[2] FROM unnest(from_json(?, '[["BIGINT"]]')) pairs(pair))"""
 
 
-class Result(NamedTuple):
+class Result(Struct, frozen=True, gc=False):
     batch: int
     outcome: Outcome
     milliseconds: int | None
@@ -264,8 +265,8 @@ class History:
                 GROUP BY test""",
             within=batches,
         )
-        for test, *columns in rows:
-            self._results[test] += map(Result, *columns)
+        for test, ids, outcomes, times in rows:
+            self._results[test] += map(Result, ids, map(sys.intern, outcomes), times)
         self._loaded.update(dict.fromkeys(tests, loaded | batches))
 
     def _failure_rows(

@@ -60,7 +60,9 @@ def test_format_1_gives_back_its_runs_results_and_failures(store):
     assert partial.batches[0].environment == environment
 
     mail = TestId("tests.test_mail", "test_mail").key
-    results = sorted(result[1:] for result in history.results([mail], runs)[mail])
+    results = sorted(
+        (each.outcome, each.milliseconds) for each in history.results([mail], runs)[mail]
+    )
     assert results == [("passed", 100)] * 9 + [("retried", 100)]
 
     [case] = history.failures(partial)

@@ -138,7 +138,7 @@ def _is_owner(owner: str, folder: str, case: Case, reach: Reach) -> bool:
 def _marked(tree: Files, case: Case, reach: Reach) -> Quarantine | None:
     path = reach.test_file
     parsed = outline_for(tree, path, bare_name(case))
-    place = find_place(parsed, case)
+    place = find_place(parsed, case) if parsed.has_marks else ()
     for unit in parsed.around(place) if place else ():
         for mark in unit.marks:
             if label := _label(mark):

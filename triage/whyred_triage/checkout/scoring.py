@@ -6,12 +6,13 @@ The figures were fitted on real regressions and then rounded; docs/suspects.md e
 from __future__ import annotations
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from math import log1p
 from typing import NamedTuple
 
+from whyred_store.records import split
 from whyred_triage.checkout.edits import Change
 from whyred_triage.checkout.model import Reach
 from whyred_triage.checkout.outline.model import words_of
@@ -48,18 +49,38 @@ class _Vocabulary(NamedTuple):
 
 
 class Scorer:
+    """Counts nothing until it is asked, which it seldom is where one change stands alone."""
+
     def __init__(self, reach: Reach, leads: Sequence[Lead]) -> None:
-        self._shown = reach.shown - _COMMON
-        self._title = _pieces([reach.title])
-        self._topics = self._title | _pieces(reach.words)
-        words, pieces = defaultdict[str, set[str]](set), defaultdict[str, set[str]](set)
-        for lead in leads:
-            if said := _vocabulary_of(lead):
-                words[lead.touch.commit.sha] |= said.words & self._shown
-                pieces[lead.touch.commit.sha] |= said.change & self._topics
-        self._trust = min(1, (len(pieces) - 1) / RIVALS)
-        self._commits_by_word = Counter(word for each in words.values() for word in each)
-        self._commits_by_piece = Counter(piece for each in pieces.values() for piece in each)
+        self._reach, self._leads = reach, leads
+
+    @cached_property
+    def _shown(self) -> frozenset[str]:
+        return self._reach.shown - _COMMON
+
+    @cached_property
+    def _title(self) -> frozenset[str]:
+        return _pieces([self._reach.title])
+
+    @cached_property
+    def _topics(self) -> frozenset[str]:
+        return self._title | _pieces(self._reach.words)
+
+    @cached_property
+    def _by_commit(self) -> list[list[_Vocabulary]]:
+        commits = split(self._leads, lambda lead: lead.touch.commit.sha)
+        said = (list(filter(None, map(_vocabulary_of, leads))) for leads in commits)
+        return list(filter(None, said))
+
+    @cached_property
+    def _commits_by_word(self) -> Counter[str]:
+        shown, commits = self._shown, self._by_commit
+        return Counter(w for said in commits for w in {w for s in said for w in s.words & shown})
+
+    @cached_property
+    def _commits_by_piece(self) -> Counter[str]:
+        topics, commits = self._topics, self._by_commit
+        return Counter(p for said in commits for p in {p for s in said for p in s.change & topics})
 
     def points(self, lead: Lead) -> float:
         points = (lead.points or 0) + MERGE * (len(lead.touch.commit.parents) > 1)
@@ -81,7 +102,7 @@ class Scorer:
             + OF_TESTS * (not is_product(lead.path))
             + IN_ERROR * _rarity(said.words & self._shown, self._commits_by_word)
             + NUMBER_IN_ERROR * self.literal(lead).isdigit()
-            + self._trust * likeness
+            + min(1, (len(self._by_commit) - 1) / RIVALS) * likeness
         )
 
     def literal(self, lead: Lead) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from math import exp
 from typing import NamedTuple
 
@@ -39,7 +40,9 @@ def rank(reach: Reach, usage: Usage, edits: Edits) -> Changes:
     ties = Ties(reach, usage)
     leads = list(ties.leads(edits))
     scorer = Scorer(reach, leads)
-    groups = [_weighed(same, scorer) for same in split(leads, lambda lead: lead.touch.commit.sha)]
+    # Weights only tell one lead from another.
+    points = scorer.points if sum(lead.used for lead in leads) > 1 else lambda _: 0.0
+    groups = [_weighed(same, points) for same in split(leads, lambda lead: lead.touch.commit.sha)]
     groups.sort(key=lambda each: (each.weight, each.closeness, -each.leads[0].touch.age))
     kept, total = groups[::-1][:MOST_SUSPECTS], sum(each.weight for each in groups)
     # However many there are, the nearest stay: rules ask how near the stretch came.
@@ -75,8 +78,8 @@ def rank(reach: Reach, usage: Usage, edits: Edits) -> Changes:
     )
 
 
-def _weighed(leads: list[Lead], scorer: Scorer) -> _Weighed:
-    weights = [exp(scorer.points(lead)) if lead.used else 0 for lead in leads]
+def _weighed(leads: list[Lead], points: Callable[[Lead], float]) -> _Weighed:
+    weights = [exp(points(lead)) if lead.used else 0 for lead in leads]
     order = sorted(range(len(leads)), key=lambda at: (-weights[at], -leads[at].closeness))
     closeness = max(lead.closeness for lead in leads if lead.used == leads[order[0]].used)
     return _Weighed([leads[at] for at in order], sum(weights) / len(leads) ** _SPREAD, closeness)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from msgspec import Struct
 
@@ -190,7 +190,12 @@ def _is_function(unit: Unit, function: str) -> bool:
         return function == "<module>"
     if unit.kind == "import" or (unit.name not in function and not function.startswith("new ")):
         return False
-    *owners, last = re.findall(r"\w+", re.sub(r"(?:\.func|\$)\d+$", "", function)) or [""]
+    *owners, last = _parts(function)
     if owners == ["new"]:
         return unit.place[-2:] == (last, "constructor")
     return unit.name in (last, function)
+
+
+@lru_cache(4096)
+def _parts(function: str) -> list[str]:
+    return re.findall(r"\w+", re.sub(r"(?:\.func|\$)\d+$", "", function)) or [""]

@@ -188,12 +188,15 @@ def _relabelled(
 
 def _hook(test: TestId) -> re.Match[str] | None:
     """Reporters put the full title in either field."""
-    found = filter(
-        None, (re.match(_HOOK, test.name[:1000]), re.match(_HOOK, test.classname[:1000]))
-    )
+    found = filter(None, (_as_hook(test.name[:1000]), _as_hook(test.classname[:1000])))
     # A class may well be called `BeforeAll`, so only a quoted hook counts there.
     hooks = [each for each in found if each.string == test.name[:1000] or each["title"] is not None]
     return max(hooks, key=lambda each: len(each.string), default=None)
+
+
+@lru_cache(4096)
+def _as_hook(text: str) -> re.Match[str] | None:
+    return re.match(_HOOK, text)
 
 
 def _borrows(failure: FailedTest) -> bool:
@@ -210,7 +213,7 @@ def _scopes(failure: FailedTest) -> set[str]:
     case, hook = failure.case, _hook(failure.case.test)
     if hook and (owner := hook["title"] or hook["owner"] or hook["prefix"]):
         return {owner}
-    if (hook or case.runner == "testng") and case.classname and not re.match(_HOOK, case.classname):
+    if (hook or case.runner == "testng") and case.classname and not _as_hook(case.classname):
         return {case.classname}
     files = {case.file, failure.reach.test_file}
     modules = {file.rpartition(".")[0].replace("/", ".") for file in files}
@@ -241,13 +244,14 @@ def _lenders(scopes: Mapping[FailedTest, set[str]], known: _Known) -> dict[Faile
 
 def _is_beside(case: Case, test: TestId, file: str) -> bool:
     """Suites in different files may share a title."""
-    hook = _hook(case.test)
-    elsewhere = hook and hook["title"] and case.file and file and case.file != file
+    hook = _hook(case.test) if case.file and file and case.file != file else None
+    elsewhere = hook and hook["title"]
     return test != case.test and not elsewhere
 
 
-def _prefixes(name: str) -> Iterable[str]:
-    return (name[: joint.start()] for joint in _JOINT.finditer(name, 0, 500))
+@lru_cache(4096)
+def _prefixes(name: str) -> list[str]:
+    return [name[: joint.start()] for joint in _JOINT.finditer(name, 0, 500)]
 
 
 def _vanished_with(

@@ -197,8 +197,9 @@ class _RunOrder:
         """Of two results in one run, which may be unnamed legs, the worse stands."""
         found: dict[int, RunResult] = {}
         for key in sorted(keys):
-            for batch, outcome, milliseconds in self._results[key]:
-                place = self._places.get(batch)
+            for result in self._results[key]:
+                outcome, milliseconds = result.outcome, result.milliseconds
+                place = self._places.get(result.batch)
                 if place is None or outcome == "skipped":
                     continue
                 position, run, row = place

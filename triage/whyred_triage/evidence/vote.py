@@ -39,6 +39,8 @@ def vote(rankings: Sequence[Sequence[Suspect]]) -> list[tuple[Suspect, ...]]:
 
 
 def _swayed(suspects: Sequence[Suspect], own: list[float], votes: dict[str, float]) -> list[float]:
+    if len(suspects) < 2:
+        return [float(each.share > 0) for each in suspects]
     sway = [
         min(1 + votes[each.commit] - share, _MOST_SWAY)
         for each, share in zip(suspects, own, strict=True)

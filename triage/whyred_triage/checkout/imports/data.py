@@ -37,10 +37,10 @@ def scan(text: str, extension: str) -> list[str]:
 def named_by(tree: Files, path: str) -> tuple[list[str], list[str]]:
     """The files that the code in `path` names, and the file names in it that lead nowhere."""
     files, absent = [], []
-    homes = ancestors(path)[:3]
-    nearby = {"..", "."}.union(*map(tree.listing, homes))
+    homes = list(map(tree.listing, ancestors(path)[:3]))
     for literal in tree.parsed(path, scan) if is_code(path) else ():
-        if "." not in literal and "*" not in literal and literal.partition("/")[0] not in nearby:
+        start = literal.partition("/")[0]
+        if "." not in literal and "*" not in literal and not any(start in each for each in homes):
             continue  # most strings are plain words
         tail = join(literal).replace("../", "").removeprefix("*/")
         if "*" in tail:
