@@ -43,7 +43,8 @@ def judge_run(
     assurance = completeness.assurance() if run.status == "GREEN" else ""
     is_blind = inherited and not gaps and all(each.failed for each in lineage.line)
     warnings = (*triage.warnings, *gaps, *[_NO_GREEN] * bool(is_blind))
-    return replace(triage, warnings=warnings, assurance=assurance)
+    problems = tuple(judge.note_later_commit(problem, run) for problem in triage.problems)
+    return replace(triage, problems=problems, warnings=warnings, assurance=assurance)
 
 
 def judge_branch(judge: Judge, runs: Sequence[Run], *, offered: bool, one_leg: bool) -> Triage:

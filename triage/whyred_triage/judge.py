@@ -22,6 +22,7 @@ from whyred_triage.base import Asked, BaseFinder
 from whyred_triage.checkout.checkout import Checkout
 from whyred_triage.checkout.model import Suspect
 from whyred_triage.commands import prove, rerun_words
+from whyred_triage.diagnosis.model import Diagnosis
 from whyred_triage.evidence.former_ids import is_whole_file
 from whyred_triage.evidence.gather import Gatherer
 from whyred_triage.evidence.model import Evidence
@@ -110,11 +111,21 @@ class Judge:
     def _find_base(self) -> Callable[..., Base | str]:
         return cache(BaseFinder(self.history, self.checkout, self.default_branch, self.base).find)
 
-    def judge(self, run: Run, *, hindsight: bool, all_proofs: bool = False) -> Triage:
-        """With `hindsight`, later re-runs of the run's commit count, and so do later proofs."""
+    def judge(
+        self,
+        run: Run,
+        *,
+        hindsight: bool,
+        all_proofs: bool = False,
+        cases: Sequence[FailureRow] | None = None,
+    ) -> Triage:
+        """With `hindsight`, later re-runs of the run's commit count, and so do later proofs.
+
+        `cases` are those of the run's failures to judge, if not all.
+        """
         self.on_step(f"Judging run {run.label}")
         lineage = self.lineage(run, hindsight=hindsight)
-        cases = self.history.failures(run)
+        cases = self.history.failures(run) if cases is None else cases
         failed = {case.key: case for case in cases if case.outcome == "failed"}
         self.on_failures(run, list(failed.values()))
         evidence = []
@@ -140,10 +151,13 @@ class Judge:
             fixed=tuple(str(case.test) for case in self._gatherer.fixed(base, run)) if base else (),
             run=run,
             previous=lineage.previous,
-            problems=tuple(self._note_later_commit(problem, run) for problem in problems),
+            problems=tuple(problems),
             passed_on_retry=tuple(case for case in cases if case.outcome == "retried"),
             warnings=tuple(self._warnings(lineage, cases)),
         )
+
+    def diagnosis(self, case: FailureRow) -> Diagnosis:
+        return self._gatherer.diagnosis(case)
 
     def _judgement(
         self,
@@ -246,7 +260,8 @@ class Judge:
         run = next((each for each in reversed(self.history.runs) if each.coverage == "full"), None)
         return run if run and run.branch in ("", self.default_branch) else None
 
-    def _note_later_commit(self, problem: Problem, run: Run) -> Problem:
+    def note_later_commit(self, problem: Problem, run: Run) -> Problem:
+        """Apart from `judge`, since it starts git for each problem and no finding needs it."""
         if problem.verdict != "defect" or not problem.lead.culprit or not run.commit:
             return problem
         files = problem.lead.culprit.files

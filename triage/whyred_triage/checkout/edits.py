@@ -116,15 +116,17 @@ class Edits:
         return [path for path in self.by_path if is_product(path)]
 
     def _touches(self, path: str) -> list[Touch]:
-        touches = self.unread(path)
-        for touch in touches[:MOST_PARSED]:
-            touch.changes = list(self._differ.changes(touch.edit))
-        return _standing(touches[::-1])
+        parsed = [
+            Touch(commit, edit, list(self._differ.changes(edit)), age)
+            for age, commit, edit in self.by_path[path][:MOST_PARSED]
+        ]
+        return _standing([*parsed, *self.unread(path, MOST_PARSED)][::-1])
 
-    def unread(self, path: str) -> list[Touch]:
+    def unread(self, path: str, start: int = 0) -> list[Touch]:
         """As `touches`, for a file that is not worth parsing."""
         return [
-            Touch(commit, edit, [_unread(edit)], age) for age, commit, edit in self.by_path[path]
+            Touch(commit, edit, [_unread(edit)], age)
+            for age, commit, edit in self.by_path[path][start:]
         ]
 
 

@@ -19,7 +19,7 @@ from whyred_store.runs import Run
 from whyred_triage.checkout.checkout import Checkout
 from whyred_triage.diagnosis.model import Diagnosis
 from whyred_triage.diagnosis.playwright import find_recording
-from whyred_triage.diagnosis.reading import diagnose
+from whyred_triage.diagnosis.reading import Diagnoser, diagnose
 from whyred_triage.evidence.co_failure import CoFailures
 from whyred_triage.evidence.coverage import CoverageReader
 from whyred_triage.evidence.environment import compare_surroundings
@@ -56,7 +56,7 @@ class Gatherer:
         self._checkout = checkout
         self._settings = settings
         self._diagnoses: dict[tuple[int, int], Diagnosis] = {}
-        self._by_words: dict[int, Diagnosis] = {}
+        self._diagnoser = Diagnoser(settings)
         self._shared_machines: dict[tuple[int, ...], Machines] = {}
         self._timeouts: dict[Run, list[FailureRow]] = {}
         self._coverage = CoverageReader(history, checkout)
@@ -77,7 +77,7 @@ class Gatherer:
         alone = list(map(self._evidence, failures, timelines))
         if base := lineage.base:
             there = self._history.failures(base.run)
-            alone = list(map(Origins(base, there, self._diagnosis, self._checkout).compare, alone))
+            alone = list(map(Origins(base, there, self.diagnosis, self._checkout).compare, alone))
         alone = list(map(with_own_suspects, with_suspects(alone)))
         is_asked = any(each.has_only_passed_before for each in alone)
         past = self._first_failures(lineage) if is_asked else FirstFailures()
@@ -115,25 +115,22 @@ class Gatherer:
         )
 
     def _failed_test(self, run: Run, case: FailureRow) -> FailedTest:
-        diagnosis = self._diagnosis(case)
+        diagnosis = self.diagnosis(case)
         if recording := find_recording(case, self._history.attachment):
             diagnosis = replace(diagnosis, recording=recording)
         return FailedTest(case, diagnosis, self._checkout.reach(run.commit, case, diagnosis))
 
-    def _diagnosis(self, case: FailureRow) -> Diagnosis:
+    def diagnosis(self, case: FailureRow) -> Diagnosis:
         place = case.key, case.batch
         if place not in self._diagnoses:
-            # Night after night, a broken test mostly fails in the very same words.
-            words = hash((case.key, case.file, case.runner, case.failures))
-            if words not in self._by_words:
-                self._by_words[words] = diagnose(case, self._settings)
-            self._diagnoses[place] = self._by_words[words]
+            self._diagnoses[place] = self._diagnoser.diagnose(case)
         return self._diagnoses[place]
 
     def _diagnose(self, entries: Iterable[RunResult]) -> None:
         places = {entry.place for entry in entries if entry.outcome != "passed"}
-        for case in self._history.errors(places - self._diagnoses.keys()).values():
-            self._diagnosis(case)
+        # Taking a dictionary's keys from a set goes through them all.
+        for case in self._history.errors(places.difference(self._diagnoses)).values():
+            self.diagnosis(case)
 
     def _with_former_ids(
         self,
@@ -238,7 +235,7 @@ class Gatherer:
         for run in reversed(runs[-_MOST_RUNS_SEARCHED_FOR_TIMEOUTS:]):
             if run not in self._timeouts:
                 cases = self._history.failures(run)
-                self._timeouts[run] = [c for c in cases if self._diagnosis(c).mode == "timeout"]
+                self._timeouts[run] = [c for c in cases if self.diagnosis(c).mode == "timeout"]
             for case in self._timeouts[run]:
                 if case.classname != failure.case.classname:
                     return f"{case.name} timed out in run {run.label}"

@@ -180,4 +180,4 @@ def _continues(block: list[str], line: str) -> bool:
 
 def without_secrets(text: str) -> str:
     # Redacted again: an older whyred may have stored it, and unescaping can bare a secret.
-    return redact(clean(text.strip()))
+    return text and redact(clean(text.strip()))

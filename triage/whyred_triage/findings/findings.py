@@ -20,7 +20,8 @@ from whyred_triage.findings.events import Anchor, Marked, Reopened, Verified
 from whyred_triage.findings.exports import document, markdown
 from whyred_triage.findings.exports.sheet import Sheet, sheet
 from whyred_triage.findings.model import Filing, Finding
-from whyred_triage.findings.sightings import Seen, judge_mainline
+from whyred_triage.findings.sightings import Seen
+from whyred_triage.findings.survey import judge_mainline
 from whyred_triage.judge import Judge
 from whyred_triage.judgement import Judgement
 

@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterator
 from datetime import datetime
-from functools import partial
 
-from msgspec import Struct
+from msgspec import Struct, msgpack
+from msgspec.structs import replace
 
-from whyred_store.records import TestId, digest
+from whyred_store.log.schema import FailureRow
+from whyred_store.records import JOB, TestId, digest
 from whyred_store.runs import Run
-from whyred_triage.findings.cache import Cache
+from whyred_triage.diagnosis.digests import exact_words
 from whyred_triage.findings.exchange import find_exchange, find_place
 from whyred_triage.findings.exhibits import has_proof
 from whyred_triage.findings.marks import source_marks
 from whyred_triage.findings.model import Aside
 from whyred_triage.findings.severity import Rating, rate
 from whyred_triage.judge import Judge
-from whyred_triage.judgement import Judgement, Triage
+from whyred_triage.judgement import Judgement
 from whyred_triage.proofs import statement
 
 
@@ -51,6 +50,9 @@ class Sighting(Struct, frozen=True, gc=False, array_like=True, kw_only=True):
     raised: bool
     #: What trials of its test showed, in a sentence.
     trials: str
+    test_file: str
+    #: Zero until the failure has settled.
+    gist: int
 
     @property
     def fingerprint(self) -> str:
@@ -70,25 +72,6 @@ def is_mainline(run: Run, judge: Judge) -> bool:
     return not run.tree and run.branch in ("", judge.default_branch)
 
 
-def judge_mainline(judge: Judge, cache: Cache) -> Iterator[tuple[Run, Seen]]:
-    """Oldest first, each on what was known that day, so that later runs never change it."""
-    past, proofs = 0, defaultdict(list)
-    for at, proof in judge.proofs:
-        proofs[proof.streak.suite, proof.streak.first_red].append(str(at))
-    for run in judge.history.runs:
-        # A verdict depends on all earlier runs, their proofs, and which commits the clone has.
-        commit = judge.checkout.resolve(run.commit)
-        batches = (str(row.batch) for row in run.batches)
-        past = digest(str(past), commit, *batches, *proofs[run.suite, run.label])
-        if run.coverage == "verify" or not is_mainline(run, judge):
-            continue
-        if not run.failed:
-            yield run, Seen()
-            continue
-        key = f"run {past} {judge.default_branch} {code_read(run, judge)}"
-        yield run, cache.get(key, Seen, partial(_look_at, run, judge))
-
-
 def code_read(run: Run, judge: Judge) -> str:
     """The commit whose source stands for the run's: its own, or else what is checked out."""
     checkout = judge.checkout
@@ -96,13 +79,6 @@ def code_read(run: Run, judge: Judge) -> str:
         return commit
     branch = checkout.default_branch
     return " ".join(map(checkout.resolve, ("HEAD", branch, f"origin/{branch}")))
-
-
-def _look_at(run: Run, judge: Judge) -> Seen:
-    triage = judge.judge(run, hindsight=False, all_proofs=True)
-    wanted = [each for each in triage.failures if may_be_a_bug(each)]
-    sightings = tuple(sight(each, triage.run, judge) for each in wanted)
-    return Seen(sightings, tuple(_asides(triage)))
 
 
 def may_be_a_bug(judgement: Judgement) -> bool:
@@ -140,6 +116,8 @@ def sight(judgement: Judgement, run: Run, judge: Judge) -> Sighting:
         load_error=diagnosis.load_error,
         raised=diagnosis.mode != "assertion",
         trials=statement(proof, own=False) if proof else "",
+        test_file=judgement.file,
+        gist=gist(case, judgement.file, run, judge) if _has_settled(judgement, judge) else 0,
     )
 
 
@@ -151,9 +129,21 @@ def _origin(judgement: Judgement, run: Run, judge: Judge) -> tuple[str, int | No
     return judgement.file, judgement.line
 
 
-def _asides(triage: Triage) -> Iterator[Aside]:
-    for problem in triage.problems:
-        for kind in ("STALE_TEST", "ENVIRONMENT_ISSUE"):
-            if members := [each for each in problem.failures if each.kind == kind]:
-                lead, tests = members[0], tuple(each.test for each in members)
-                yield Aside(kind, lead.diagnosis.headline, lead.why, lead.first_red.label, tests)
+def gist(case: FailureRow, test_file: str, run: Run, judge: Judge) -> int:
+    """Changes with anything that could set a failure apart from the others of its file."""
+    diagnosis, exchange = judge.diagnosis(case), find_exchange(case, judge.history.attachment)
+    source = judge.checkout.project(run.commit).tree.key(test_file)
+    said = replace(diagnosis, message="", headline=exact_words(diagnosis))
+    shown = find_place(case, exchange), bool(exchange.response), bool(case.attachments)
+    return digest(msgpack.encode((said, shown, source, case.file, case.line, case.properties)))
+
+
+def _has_settled(judgement: Judgement, judge: Judge) -> bool:
+    """It has lasted too long for a flake, and no other failure or machine can explain it."""
+    case, diagnosis = judgement.case, judgement.diagnosis
+    may_be_shared = diagnosis.ran_out_of_time or diagnosis.cut_off or diagnosis.outage
+    return (
+        judgement.repeats > judge.settings.plausible_streak
+        and judgement.verdict in ("defect", "flake-of-unknown-cause")
+        and not (may_be_shared or diagnosis.generic or case.attachments or case.classname == JOB)
+    )
