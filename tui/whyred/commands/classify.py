@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import gc
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import get_args
 
@@ -74,8 +75,7 @@ def command(
 def print_run(
     inputs: Inputs, form: str, test: str | None, run_id: str | None, *, this_run: bool = False
 ) -> Triage:
-    gc.disable()  # all that is made here is needed until the end
-    with inputs.open() as workspace:
+    with _keeping_everything(), inputs.open() as workspace:
         for note in workspace.notes:
             output.tell(note)
         if this_run:
@@ -100,6 +100,17 @@ def print_run(
     else:
         output.show("\n".join(map(verdict_table, triage.failures)))
     return triage
+
+
+@contextmanager
+def _keeping_everything() -> Iterator[None]:
+    """What is made for one run is needed until the end, so no cycles are looked for in it."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _replay(inputs: Inputs, test: str | None, fail_on: Collection[str]) -> bool:
