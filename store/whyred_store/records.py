@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from datetime import datetime, timedelta
 from hashlib import blake2b
 from operator import attrgetter
@@ -143,6 +143,11 @@ class Case(Struct, gc=False):
 
 #: A case's test as a plain tuple, for the loops that see every result.
 identity_of: Callable[[Case], tuple[str, str, str]] = attrgetter("classname", "name", "variant")
+
+
+def roster(cases: Sequence[Case]) -> tuple[list[str], ...]:
+    """The same by column. Most reports repeat the one before, and comparing spares hashing."""
+    return [c.classname for c in cases], [c.name for c in cases], [c.variant for c in cases]
 
 
 class Environment(Struct, frozen=True):

@@ -152,8 +152,11 @@ def _replace(text: str, spans: Iterator[tuple[int, int]]) -> str:
 
 def _without(rules: tuple[tuple[tuple[str, ...], str], ...], text: str) -> str:
     for words, pattern in rules:
-        if any(word in text for word in words):
-            text = _replace(text, (m.span("secret") for m in _compiled(pattern).finditer(text)))
+        for word in words:
+            if word in text:
+                found = _compiled(pattern).finditer(text)
+                text = _replace(text, (each.span("secret") for each in found))
+                break
     return text
 
 

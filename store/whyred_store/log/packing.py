@@ -10,13 +10,26 @@ from functools import lru_cache
 from hashlib import sha256
 from pathlib import PurePosixPath
 
+from msgspec import Raw
 from msgspec.json import encode
 from msgspec.structs import asdict, replace
 
 from whyred_store.log.schema import LONGEST_MILLISECONDS, BatchRow, Packed
-from whyred_store.records import Attachment, Batch, Case, Outcome, Supplement, digest, identity_of
+from whyred_store.records import (
+    OUTCOMES,
+    Attachment,
+    Batch,
+    Case,
+    Supplement,
+    digest,
+    identity_of,
+    roster,
+)
 
 _PLAIN_SUFFIX = re.compile(r"\.[A-Za-z0-9]{1,8}")
+#: Positions in a DuckDB list, which counts from 1. It reads numbers twice as fast as words.
+_CODES = {outcome: code for code, outcome in enumerate(OUTCOMES, 1)}
+_RED = re.compile(b"[%c%c]" % (_CODES["retried"], _CODES["failed"]))
 
 
 class Packer:
@@ -24,20 +37,27 @@ class Packer:
 
     def __init__(self) -> None:
         self._keys: dict[tuple[str, str, str], int] = {}
+        self._last: tuple[tuple[list[str], ...], bytes] = roster([]), b"[]"
 
     def pack(self, batch: Batch) -> Packed:
-        keys, new_tests = self._identify(batch.cases)
-        outcomes = [case.outcome for case in batch.cases]
+        cases, new_tests = batch.cases, list[bytes]()
+        if (names := roster(cases)) != self._last[0]:
+            keys, new_tests = self._identify(cases)
+            self._last = names, encode(keys)
+        outcomes = bytes([_CODES[case.outcome] for case in cases])
         row = _summarise(batch, outcomes)
-        milliseconds = list(map(_milliseconds, [case.seconds for case in batch.cases]))
         attachments: dict[str, bytes] = {}
         row = attach(batch.supplement, row, attachments)
         failures = [
-            _failure_row(case, key, row.batch, attachments)
-            for case, key, outcome in zip(batch.cases, keys, outcomes, strict=True)
-            if outcome == "failed" or outcome == "retried"
+            _failure_row(cases[red.start()], row.batch, attachments)
+            for red in _RED.finditer(outcomes)
         ]
-        results = {"batch": row.batch, "tests": keys, "outcomes": outcomes, "times": milliseconds}
+        results = {
+            "batch": row.batch,
+            "tests": Raw(self._last[1]),
+            "outcomes": list(outcomes),
+            "times": list(map(_milliseconds, [case.seconds for case in cases])),
+        }
         return Packed(row, encode(results), new_tests, failures, attachments)
 
     def _identify(self, cases: list[Case]) -> tuple[list[int], list[bytes]]:
@@ -72,21 +92,22 @@ def _milliseconds(seconds: float | None) -> int | None:
     return round(seconds * 1000)
 
 
-def _summarise(batch: Batch, outcomes: list[Outcome]) -> BatchRow:
+def _summarise(batch: Batch, outcomes: bytes) -> BatchRow:
     facts = asdict(batch.facts)
     run_id, started_at = facts.pop("id"), facts.pop("started_at")
     identity = (run_id, facts["attempt"] or 1, facts["suite"], facts["variant"], facts["commit"])
-    retried, logs = outcomes.count("retried"), batch.facts.origin.logs
+    counts = {outcome: outcomes.count(code) for outcome, code in _CODES.items()}
+    retried, logs = counts["retried"], batch.facts.origin.logs
     return BatchRow(
         batch=digest(*map(str, (*identity, *sorted(batch.reports)))),
         run_id=run_id,
         started_at=started_at.astimezone(UTC).replace(tzinfo=None),
         shards_seen=batch.shards_seen,
-        failed=outcomes.count("failed"),
-        passed=outcomes.count("passed") + retried + sum(each.passed for each in logs),
-        skipped=outcomes.count("skipped") + sum(each.skipped for each in logs),
+        failed=counts["failed"],
+        passed=counts["passed"] + retried + sum(each.passed for each in logs),
+        skipped=counts["skipped"] + sum(each.skipped for each in logs),
         retried=retried,
-        passed_seconds=sum(c.seconds or 0 for c in batch.cases if c.outcome == "passed"),
+        passed_seconds=sum([c.seconds or 0 for c in batch.cases if c.outcome == "passed"]),
         gaps=batch.gaps,
         late_files=batch.late_files,
         reports=batch.reports,
@@ -94,9 +115,11 @@ def _summarise(batch: Batch, outcomes: list[Outcome]) -> BatchRow:
     )
 
 
-def _failure_row(case: Case, key: int, batch: int, files: dict[str, bytes]) -> bytes:
+def _failure_row(case: Case, batch: int, files: dict[str, bytes]) -> bytes:
     attachments = [_take_content(attachment, files) for attachment in case.attachments]
-    return encode({**asdict(case), "test": key, "batch": batch, "attachments": attachments})
+    return encode(
+        {**asdict(case), "test": case.test.key, "batch": batch, "attachments": attachments}
+    )
 
 
 def _take_content(attachment: Attachment, files: dict[str, bytes]) -> Attachment:

@@ -8,9 +8,9 @@ from msgspec.json import encode
 
 from whyred_store.log.database import Connection, quote
 from whyred_store.log.schema import COLUMNS, ORIGIN, Event, Packed
-from whyred_store.records import Origin, digest
+from whyred_store.records import OUTCOMES, Origin, digest
 
-_RESULT_LISTS = "batch BIGINT, tests BIGINT[], outcomes VARCHAR[], times INTEGER[]"
+_RESULT_LISTS = "batch BIGINT, tests BIGINT[], outcomes TINYINT[], times INTEGER[]"
 _LOAD_AT_BYTES = 4 << 20
 
 
@@ -79,6 +79,6 @@ def _insert(table: str) -> str:
     structure = quote(encode(f"STRUCT({shape})[]").decode())
     rows = f"(SELECT unnest(from_json(?, {structure})) AS r)"
     if table == "results":
-        picked = "unnest(r.tests), r.batch, unnest(r.outcomes), unnest(r.times)"
+        picked = f"unnest(r.tests), r.batch, {list(OUTCOMES)}[unnest(r.outcomes)], unnest(r.times)"
         return f"INSERT INTO results SELECT {picked} FROM {rows}"
     return f"INSERT INTO {table} SELECT unnest(r) FROM {rows}"

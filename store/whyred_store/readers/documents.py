@@ -15,6 +15,8 @@ from whyred_store.readers.report import MAX_DEPTH, TOO_DEEP
 from whyred_store.text import clean
 
 _CHUNK = 256 * 1024
+#: The elements made from so much are still in the processor's cache when they are read.
+_QUICK_CHUNK = 32 * 1024
 _REFERENCE = re.compile(r"&#(?:x([0-9a-fA-F]{1,6})|([0-9]{1,7}));")
 _JSON_START = re.compile(r"^[ \t]*+(?:\{|\[\s*+[\[\]{])", re.MULTILINE)
 _END_TAG = re.compile(r"</[\w:-]++>")
@@ -26,7 +28,11 @@ class IllFormedError(WhyredError):
 
 
 def raw_chunks(stream: IO[bytes]) -> Iterator[bytes]:
-    return iter(lambda: stream.read(_CHUNK), b"")
+    size = _QUICK_CHUNK
+    while chunk := stream.read(size):
+        yield chunk
+        # Expat reads an unfinished tag from its start again with each chunk.
+        size = _QUICK_CHUNK if b"<" in chunk else min(2 * size, 16 * _CHUNK)
 
 
 def lines(stream: IO[bytes]) -> io.TextIOWrapper:

@@ -7,11 +7,12 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from whyred_store.readers.report import Report, by_test
-from whyred_store.records import Case, Failure, identity_of
+from whyred_store.records import Case, Failure, identity_of, roster
 from whyred_store.text import REDACTED, clean, redact, redact_tokens
 
 MAX_TEXT = 10 * 1024 * 1024
 _MAX_PROPERTY = 64 * 1024
+_last_distinct = roster([])
 
 
 def tidy(report: Report) -> Report:
@@ -39,7 +40,12 @@ def _is_tidy(names: str) -> bool:
 
 
 def has_twins(cases: list[Case]) -> bool:
-    return len(set(map(identity_of, cases))) < len(cases)
+    global _last_distinct
+    names = roster(cases)
+    if names != _last_distinct and len(set(zip(*names, strict=True))) < len(cases):
+        return True
+    _last_distinct = names
+    return False
 
 
 def label(text: str) -> str:
