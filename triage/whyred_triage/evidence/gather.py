@@ -13,7 +13,6 @@ from msgspec.structs import replace
 from whyred_store.flips import failed_tests
 from whyred_store.history import History
 from whyred_store.log.schema import FailureRow
-from whyred_store.readers.job_log.excerpt import step_error
 from whyred_store.records import JOB
 from whyred_store.runs import Run
 from whyred_triage.checkout.checkout import Checkout
@@ -214,6 +213,8 @@ class Gatherer:
         case = failure.case
         if case.classname != JOB or excerpt in ("", *(each.trace for each in case.failures)):
             return failure
+        from whyred_store.readers.job_log.excerpt import step_error
+
         errors = (step_error(case.name, excerpt.split("\n"), case.failures[0].type),)
         told = diagnose(replace(case, failures=errors), self._settings)
         # The digests stay, since earlier nights' are made the same way.

@@ -7,7 +7,6 @@ from functools import cache
 
 from whyred_store.history import History
 from whyred_store.log.schema import BatchRow
-from whyred_store.readers.job_log.excerpt import excerpt
 from whyred_store.records import FROM_A_LOG, JOB, Case, LogNote
 from whyred_store.runners import BY_NAME
 from whyred_store.runs import Run
@@ -41,6 +40,8 @@ class Inference:
         rows = (row for each in reversed(timeline.before) for row in each.run.batches)
         green = (r for r in rows if any(n.is_green and _is_leg(n, case) for n in r.origin.logs))
         name = next((row.origin.usual for row in green), "") if case.classname == JOB else ""
+        from whyred_store.readers.job_log.excerpt import excerpt
+
         return "\n".join(excerpt(case.output, self._usual_lines(name)))
 
     def _of_a_step(self, failure: FailedTest, run: Run) -> Iterator[BatchRow]:

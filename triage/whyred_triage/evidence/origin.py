@@ -8,8 +8,6 @@ from collections.abc import Callable, Sequence
 from msgspec.structs import replace
 
 from whyred_store.log.schema import FailureRow
-from whyred_store.readers.job_log.excerpt import line_digest
-from whyred_store.readers.job_log.signs import weight
 from whyred_store.records import JOB
 from whyred_triage.checkout.checkout import Checkout
 from whyred_triage.checkout.model import Changes, Closeness
@@ -91,6 +89,9 @@ class Origins:
 
 
 def _error_lines(step: FailureRow) -> Counter[int]:
+    from whyred_store.readers.job_log.excerpt import line_digest
+    from whyred_store.readers.job_log.signs import weight
+
     return Counter(map(line_digest, filter(weight, step.output.split("\n"))))
 
 
