@@ -12,6 +12,7 @@ from loopback import Reply, serve
 from nightly import Project, raised, wrong
 from whyred.cli import main
 from whyred.options import Inputs
+from whyred.output import stream_json
 from whyred_triage.render.markdown import table
 
 ORDERS = "##[group]a ###vso[task.complete] ##teamcity[buildStop]"
@@ -46,6 +47,13 @@ def test_no_line_of_a_jobs_log_starts_with_two_colons():
     env = os.environ | {"GITHUB_ACTIONS": "true"}
     done = subprocess.run([sys.executable, "-c", program], env=env, capture_output=True, text=True)
     assert done.stderr == ": :a::b\n \t: :c d::e\n"
+
+
+@pytest.mark.parametrize("items", [[], [{"a": [], "é": "→ 😀\x7f\n"}, [1.5, None]], ["\udc80"]])
+def test_streamed_json_is_what_python_would_write(capsys, items):
+    stream_json({"first": {"items": items}, "lazy": iter(items), "last": 1})
+    whole = {"first": {"items": items}, "lazy": items, "last": 1}
+    assert capsys.readouterr().out == json.dumps(whole, indent=2) + "\n"
 
 
 def test_json_holds_no_order_and_loses_nothing(tmp_path):
