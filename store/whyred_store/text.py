@@ -137,6 +137,8 @@ _NO_VALUE = (
     r"(?i)(?:none|null|nil|undefined|true|false|yes|str|string|bytes|int|optional|required"
     r"|expected|basic |bearer |.{0,2}|\*+|\$[a-z_]+|\d+\.\d+)\Z|\$?\{[\w{} ]|\$\(|%[s(]|[\s,)]"
 )
+#: A short word after a name is a secret only if the name is a flag. Logs are full of these.
+_PROSE = r" (?!is|basic|bearer|token)[a-z]{1,11}+[,.]?[ \n]"
 #: So much of the text decides, which keeps the time linear.
 _SIGHT = 300
 _NAME_LETTERS = f"{ascii_letters}{digits}_-"
@@ -178,9 +180,12 @@ def _named_secrets(text: str) -> Iterator[tuple[int, int]]:
         start, end = stem.span()
         if start < done or end - start > 100:
             continue
+        before = text[max(start - 40, 0) : start]
+        if _compiled(_PROSE).match(text, end) and "--" not in before:
+            continue
         if not (between := _compiled(_BETWEEN).match(text, end, end + _SIGHT)):
             continue
-        name = _name_start(text[max(start - 40, 0) : start]) + text[start:end]
+        name = _name_start(before) + text[start:end]
         if (needs := _needed_by(name)) is not None:
             for span in _secret_values(name, needs, between):
                 yield span

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import shlex
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import PurePosixPath
 from posixpath import splitext
 
@@ -85,6 +85,7 @@ def _built_by(named: Runner, around: Sequence[str]) -> tuple[Runner, str]:
     return chosen, [path for each, path in builds if each is chosen][-chosen.builds_from_top]
 
 
+@lru_cache(256)
 def _place(path: str) -> dict[str, str]:
     folder = path.rpartition("/")[0]
     folder = f"./{folder}" if folder.startswith("-") else folder

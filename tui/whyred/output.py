@@ -9,6 +9,7 @@ import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from itertools import islice
 from typing import NoReturn, TextIO
 
 import click
@@ -17,6 +18,7 @@ import click
 _JOB_VARIABLES = ("CI", "GITHUB_ACTIONS", "TF_BUILD", "TEAMCITY_VERSION")
 #: The first character of such an order, for GitHub, Azure and TeamCity.
 _ORDER = r"(?im)#(?=#(?:vso|teamcity)?\[)|^[^\S\n]*+:(?=:)"
+_ITEMS_AT_ONCE = 16
 
 
 def show(text: str) -> None:
@@ -24,44 +26,46 @@ def show(text: str) -> None:
 
 
 def show_json(document: object, *, one_line: bool = False) -> None:
-    show_json_text(json.dumps(document) if one_line else _indented(document))
+    _write_json((json.dumps(document).encode() if one_line else _indented(document)) + b"\n")
 
 
 def stream_json(document: Mapping[str, object]) -> None:
-    """As `show_json`, where a value may be an iterator: one of its items is held at a time."""
+    """As `show_json`, where a value may be an iterator: a few of its items are held at a time."""
     for at, (name, value) in enumerate(document.items()):
-        _write_json(f"{',' if at else '{'}\n  {json.dumps(name)}: ")
-        if not isinstance(value, Iterator):
-            _write_json(_indented(value, "  "))
+        _write_json(b",\n" if at else b"{\n")
+        first = list(islice(value, 1)) if isinstance(value, Iterator) else value
+        # Each part is written as a whole document would hold it, and cut out of that.
+        member = _indented({name: first})[2:-2]
+        if not (isinstance(value, Iterator) and first):
+            _write_json(member)
             continue
-        lead = "["
-        for item in value:
-            _write_json(f"{lead}\n    {_indented(item, '    ')}")
-            lead = ","
-        _write_json("[]" if lead == "[" else "\n  ]")
-    _write_json("\n}\n")
+        _write_json(member.removesuffix(b"\n  ]"))
+        while items := list(islice(value, _ITEMS_AT_ONCE)):
+            _write_json(b"," + _indented([items]).removeprefix(b"[\n  [").removesuffix(b"\n  ]\n]"))
+        _write_json(b"\n  ]")
+    _write_json(b"\n}\n")
 
 
 def show_json_text(text: str) -> None:
-    _write_json(text.removesuffix("\n") + "\n")
+    _write_json(text.removesuffix("\n").encode() + b"\n")
 
 
-def _indented(value: object, margin: str = "") -> str:
+def _indented(value: object) -> bytes:
     """In ASCII, as any locale can read it."""
     import msgspec
 
     try:  # Python's own encoder is far slower when it indents
-        text = msgspec.json.format(msgspec.json.encode(value), indent=2).decode()
+        data = msgspec.json.encode(value)
     except UnicodeEncodeError:  # half a character, as in a file name that is not UTF-8
-        text = json.dumps(value, indent=2)
-    if not text.isascii() or "\x7f" in text:
-        text = re.sub(r"[^\0-~]+", lambda found: json.dumps(found[0])[1:-1], text)
-    return text.replace("\n", f"\n{margin}")
+        return json.dumps(value, indent=2).encode()
+    if not data.isascii() or b"\x7f" in data:
+        data = re.sub(rb"[^\0-~]+", lambda run: json.dumps(run[0].decode())[1:-1].encode(), data)
+    return msgspec.json.format(data, indent=2)
 
 
-def _write_json(text: str) -> None:
+def _write_json(data: bytes) -> None:
     # `##` occurs only in strings, where this spelling means the same and is no order to a runner.
-    click.echo(text.replace("##", r"#\u0023").encode(), nl=False)
+    click.echo(data.replace(b"##", rb"#\u0023") if b"#" in data else data, nl=False)
 
 
 def show_orders(lines: Iterable[str]) -> None:

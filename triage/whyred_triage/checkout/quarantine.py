@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -36,6 +37,7 @@ class Quarantines:
     def __init__(self, list_files: tuple[str, ...], warnings: list[str]) -> None:
         self._list_files = [join(name.replace("\\", "/")) for name in list_files]
         self._warnings = warnings
+        self._around = lru_cache(8)(self._lists_around)
         self._lists: dict[tuple[str, str], dict[str, list[ListedTest]]] = {}
 
     def find(self, tree: Files, case: Case, reach: Reach) -> Quarantine | None:
@@ -43,17 +45,21 @@ class Quarantines:
         return self._listed(tree, case, reach) or _marked(tree, case, reach) or _tagged(case)
 
     def _listed(self, tree: Files, case: Case, reach: Reach) -> Quarantine | None:
-        for folder in dict.fromkeys((*ancestors(reach.test_file), tree.home)):
-            for name in self._list_files:
-                if name.partition("/")[0] not in tree.listing(folder):
-                    continue
-                path = join(folder, name)
-                entries = self._entries(tree, path)
-                for title in _titles(case, tree, reach) if entries else ():
-                    for entry in entries.get(title, ()):
-                        if _is_owner(entry.owner, folder, case, reach):
-                            return entry.mark
+        for folder, path in self._around(tree, reach.test_file):
+            entries = self._entries(tree, path)
+            for title in _titles(case, tree, reach) if entries else ():
+                for entry in entries.get(title, ()):
+                    if _is_owner(entry.owner, folder, case, reach):
+                        return entry.mark
         return None
+
+    def _lists_around(self, tree: Files, test_file: str) -> list[tuple[str, str]]:
+        return [
+            (folder, join(folder, name))
+            for folder in dict.fromkeys((*ancestors(test_file), tree.home))
+            for name in self._list_files
+            if name.partition("/")[0] in tree.listing(folder)
+        ]
 
     def _entries(self, tree: Files, path: str) -> dict[str, list[ListedTest]]:
         slot = tree.key(path), path

@@ -86,8 +86,10 @@ def _weighed(leads: list[Lead], points: Callable[[Lead], float]) -> _Weighed:
 
 
 def _tie(lead: Lead, ties: Ties, scorer: Scorer) -> str:
+    if spelled := ties.spell(lead):
+        return spelled
     literal = scorer.literal(lead)
-    return ties.spell(lead) or (literal and f"{literal} is in the error and in the diff")
+    return literal and f"{literal} is in the error and in the diff"
 
 
 def _why(lead: Lead, reach: Reach) -> str:

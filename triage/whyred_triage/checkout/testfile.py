@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 from whyred_store.records import Case
 from whyred_triage.checkout.files import Files
@@ -24,7 +25,12 @@ LONG = 8000
 
 def bare_name(case: Case) -> str:
     """The test function's name, without class, parameters or subtest."""
-    name = INSTANCE.sub("", case.name).rpartition("::")[2]
+    return _bare(case.name)
+
+
+@lru_cache(4096)
+def _bare(title: str) -> str:
+    name = INSTANCE.sub("", title).rpartition("::")[2]
     return PARAMETERS.split(name, maxsplit=1)[0].strip().rpartition(".")[2]
 
 
@@ -54,6 +60,7 @@ def _candidates(project: Project, case: Case) -> list[str]:
     return next(filter(None, found_by), [])
 
 
+@lru_cache(1)  # the tests of a class are judged one after another
 def _by_dotted_name(project: Project, dotted: str) -> list[str]:
     tree = project.tree
     parts = re.split(r"[$+]", dotted)[0].split(".")
@@ -86,6 +93,8 @@ def find_place(outline: Outline, case: Case) -> Place:
     if not units or (len(units) > 1 and " " in case.name):
         titled = (u for u in outline.units.values() if u.kind == "test" and _fits(u, case.name))
         units = list(titled) or units
+    if len(units) < 2:
+        return units[0].place if units else ()
     context = f"{case.classname} {case.name}"
     words = set(re.findall(r"\w+", context))
 
@@ -93,7 +102,7 @@ def find_place(outline: Outline, case: Case) -> Place:
         named = (o in words if o.isidentifier() else o in context for o in unit.place[:-1])
         return all(named), sum(len(PLACEHOLDER.sub("", part)) for part in unit.place)
 
-    return max(units, key=fit).place if units else ()
+    return max(units, key=fit).place
 
 
 def _fits(unit: Unit, name: str) -> bool:

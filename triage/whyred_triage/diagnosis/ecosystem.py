@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Literal
 
 from msgspec import Struct
@@ -36,7 +36,7 @@ _ERROR_NAME = re.compile(r"(?:Error|Exception|Failure|Failed|Throwable|Timeout|F
 
 
 class CueTable:
-    """For each cue, the expression that shows it. `re` compiles it when first needed."""
+    """For each cue, the expression that shows it. They are compiled when first needed."""
 
     def __init__(self, **expressions: str) -> None:
         self._expressions: Mapping[Cue, str] = expressions  # type: ignore[assignment]
@@ -44,8 +44,11 @@ class CueTable:
         self.cues = lru_cache(maxsize=2048)(self._search)
 
     def _search(self, text: str) -> frozenset[Cue]:
-        table = self._expressions
-        return frozenset(cue for cue in table if re.search(table[cue], text, re.MULTILINE))
+        return frozenset([cue for cue, pattern in self._patterns if pattern.search(text)])
+
+    @cached_property
+    def _patterns(self) -> list[tuple[Cue, re.Pattern[str]]]:
+        return [(cue, re.compile(each, re.MULTILINE)) for cue, each in self._expressions.items()]
 
 
 class Raised(Struct):

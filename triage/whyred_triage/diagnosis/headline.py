@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 from whyred_triage.diagnosis.symptoms import PLAIN_TYPES, Symptom
 
@@ -25,7 +26,12 @@ _RESPONSE = re.compile(r"← (\d{3}.*)")
 
 
 def headline(root: Symptom) -> str:
-    line = " ".join(_NOISE.sub("", _line(root)[: 4 * _LENGTH]).split())
+    return _tidied(_line(root)[: 4 * _LENGTH])
+
+
+@lru_cache(256)
+def _tidied(text: str) -> str:
+    line = " ".join(_NOISE.sub("", text).split())
     return line if len(line) <= _LENGTH else f"{line[: _LENGTH - 1]}…"
 
 

@@ -16,6 +16,8 @@ _IN_SELECTOR = re.compile(r"""["']([^"']+)["']|[#.]([\w-]+)|text=([^>"']+)|=([\w
 def sought_by(case: Case) -> tuple[str, ...]:
     """The texts, labels, ids and classes of its locator, then the text that it expected there."""
     error = "\n".join(f"{f.message[:5000]}\n{f.trace[:5000]}" for f in case.failures[:1])
+    if "Locator:" not in error and "waiting for " not in error:
+        return ()
     locators = _LOCATOR.findall(error)
     found: list[str] = []
     for locator in locators:

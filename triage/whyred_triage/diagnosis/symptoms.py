@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -133,10 +134,14 @@ def _compared(text: str, ecosystem: Ecosystem) -> tuple[str, Comparison | None]:
 def _missing(error: Raised, text: str, ecosystem: Ecosystem) -> Missing | None:
     if error.absent_program:
         return Missing("binary", error.absent_program)
+    return _said_missing(error.name, text, ecosystem.missing)
+
+
+@lru_cache(256)
+def _said_missing(error: str, text: str, forms: tuple[str, ...]) -> Missing | None:
     shared = wording.MISSING if any(hint in text for hint in wording.MISSING_HINTS) else ()
-    said = f"{error.name}: {text}"
-    for form in shared + ecosystem.missing:
-        if found := re.search(form, said, re.MULTILINE):
+    for form in shared + forms:
+        if found := re.search(form, f"{error}: {text}", re.MULTILINE):
             [(kind, name)] = found.groupdict().items()
             return Missing(kind, name)  # type: ignore[arg-type]
     return None

@@ -70,7 +70,7 @@ class Gatherer:
         # DuckDB reads the history on another core, while the logs and the code are read here.
         with ThreadPoolExecutor(1) as beside:
             reading = beside.submit(reader.read, [Identity(case.key) for case in cases])
-            failures = [self._failed_test(lineage.run, case) for case in cases]
+            failures = self._failed_tests(lineage.run, cases)
         timelines = self._with_former_ids(lineage, failures, reader, reading.result())
         self._diagnose(each for timeline in timelines for each in timeline.everything)
         alone = list(map(self._evidence, failures, timelines))
@@ -93,7 +93,7 @@ class Gatherer:
         def has_passed(case: FailureRow) -> bool:
             if case.key in outcomes or not (has_logs or case.classname == JOB):
                 return outcomes.get(case.key) == "passed"
-            return bool(self._inference.passes(self._failed_test(base, case), [run]))
+            return bool(self._inference.passes(self._failed_tests(base, [case])[0], [run]))
 
         return list(filter(has_passed, cases))
 
@@ -113,11 +113,15 @@ class Gatherer:
             results_of(keys, runs, self._history), lineage.run, self._settings
         )
 
-    def _failed_test(self, run: Run, case: FailureRow) -> FailedTest:
-        diagnosis = self.diagnosis(case)
-        if recording := find_recording(case, self._history.attachment):
-            diagnosis = replace(diagnosis, recording=recording)
-        return FailedTest(case, diagnosis, self._checkout.reach(run.commit, case, diagnosis))
+    def _failed_tests(self, run: Run, cases: Sequence[FailureRow]) -> list[FailedTest]:
+        """Step by step and not case by case, which keeps each step's code in the CPU's cache."""
+        diagnoses = list(map(self._with_recording, cases))
+        reaches = map(partial(self._checkout.reach, run.commit), cases, diagnoses)
+        return list(map(FailedTest, cases, diagnoses, reaches))
+
+    def _with_recording(self, case: FailureRow) -> Diagnosis:
+        diagnosis, recording = self.diagnosis(case), find_recording(case, self._history.attachment)
+        return replace(diagnosis, recording=recording) if recording else diagnosis
 
     def diagnosis(self, case: FailureRow) -> Diagnosis:
         place = case.key, case.batch

@@ -121,7 +121,7 @@ class TimelineReader:
         return _streak_start(entries) >= self._window
 
     def _first_seen(self, entries: Mapping[Identity, list[RunResult]]) -> dict[Identity, datetime]:
-        seen = {each: min(e.run.started_at for e in found) for each, found in entries.items()}
+        seen = {each: min([e.run.started_at for e in found]) for each, found in entries.items()}
         old_runs = [run for run in self._lineage.line if run.started_at <= self._old_enough]
         # Nearly every test is in the latest runs that are old enough, which spares a full scan.
         for runs in (old_runs[-_RECENT_OLD_RUNS:], self._lineage.line):
