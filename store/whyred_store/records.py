@@ -44,7 +44,9 @@ S = TypeVar("S", bound=Struct)
 
 def digest(*parts: str | bytes) -> int:
     """A signed 64-bit digest. Stores hold these, so the recipe must never change."""
-    joined = b"\0".join(p if isinstance(p, bytes) else p.encode(errors="replace") for p in parts)
+    joined = b"\0".join(
+        [p if isinstance(p, bytes) else p.encode("utf-8", "replace") for p in parts]
+    )
     return int.from_bytes(blake2b(joined, digest_size=8).digest(), "big", signed=True)
 
 

@@ -136,8 +136,11 @@ class Judge:
         outcomes = {each: apply_rules(each) for each in evidence}
         suspects = {each: each.suspects for each in evidence}
         causes = find_causes({each: verdict for each, (verdict, _) in outcomes.items()}, suspects)
+        reruns = {each: self._rerun(each) for each in evidence}
         judgements = [
-            self._judgement(each, *outcomes[each], causes[each].id, names[each.case.name] > 1)
+            self._judgement(
+                each, *outcomes[each], causes[each].id, reruns[each], names[each.case.name] > 1
+            )
             for each in evidence
         ]
         problems = form_problems(_follow_subtests(judgements), causes.values())
@@ -165,6 +168,7 @@ class Judge:
         verdict: Verdict,
         rules: tuple[RuleResult, ...],
         problem: str,
+        rerun: list[str],
         has_namesake: bool,
     ) -> Judgement:
         case, diagnosis, reach = evidence.case, evidence.diagnosis, evidence.reach
@@ -177,12 +181,6 @@ class Judge:
         # With a commit to blame but none to name, the test's owners would be named in its place.
         if not owners and reach.test_file and (culprit or not is_committed):
             owners = checkout.owners(record.timeline.now.run.commit, reach.test_file)
-        has_run = any(
-            entry.key == case.key and not entry.failed for entry in record.timeline.before
-        )
-        whole_file = is_whole_file(evidence) and not has_run
-        around = checkout.files_around(reach)
-        rerun = rerun_words(case, diagnosis.runner, reach.test_file, around, whole_file=whole_file)
         kind = choose_kind(evidence, verdict, stale=rename is not None)
         confidence, doubts = rate_confidence(evidence, verdict)
         routing = route(evidence, verdict)
@@ -232,6 +230,12 @@ class Judge:
             brief_next=advice.brief_next,
             rerun=shlex.join(rerun),
         )
+
+    def _rerun(self, evidence: Evidence) -> list[str]:
+        case, reach, before = evidence.case, evidence.reach, evidence.record.timeline.before
+        whole = is_whole_file(evidence) and all(e.failed or e.key != case.key for e in before)
+        around, runner = self.checkout.files_around(reach), evidence.diagnosis.runner
+        return rerun_words(case, runner, reach.test_file, around, whole_file=whole)
 
     def _place(self, evidence: Evidence) -> tuple[str, int | None]:
         reach = evidence.reach

@@ -100,7 +100,8 @@ class Tracer:
                 found += self._waiting.pop(name)
             self._calls.names.update(new)
             self._first_to_name |= dict.fromkeys(new, address)
-        found.append((scope, scope.outline.body))
+        if (scope.path, ()) not in self._calls.reached:
+            found.append((scope, scope.outline.body))
         self._queue += [(home, each, depth, address) for home, each in found]
         for member in scope.outline.members.get(unit.place, ()) if unit.kind == "class" else ():
             name = member.name

@@ -30,8 +30,8 @@ from whyred_triage.evidence.model import Evidence, FailedTest
 from whyred_triage.evidence.origin import Origins, with_own_suspects
 from whyred_triage.evidence.packages import Stock, StockReader
 from whyred_triage.evidence.proved import Proofs, after_proof
-from whyred_triage.evidence.proximity import between, measure_proximity
-from whyred_triage.evidence.record import read_record
+from whyred_triage.evidence.proximity import Proximity, between, measure_proximity
+from whyred_triage.evidence.record import Record, read_record
 from whyred_triage.evidence.timeline import (
     Identity,
     RunResult,
@@ -73,7 +73,7 @@ class Gatherer:
             failures = self._failed_tests(lineage.run, cases)
         timelines = self._with_former_ids(lineage, failures, reader, reading.result())
         self._diagnose(each for timeline in timelines for each in timeline.everything)
-        alone = list(map(self._evidence, failures, timelines))
+        alone = self._alone(failures, timelines)
         if base := lineage.base:
             there = self._history.failures(base.run)
             alone = list(map(Origins(base, there, self.diagnosis, self._checkout).compare, alone))
@@ -170,24 +170,46 @@ class Gatherer:
             or (is_whole_file(failure) and not timeline.before)
         )
 
-    def _evidence(self, failure: FailedTest, timeline: Timeline) -> Evidence:
-        checkout, run = self._checkout, timeline.now.run
-        excerpt = self._inference.excerpt(failure.case, timeline)
-        failure = self._as_excerpted(run, failure, excerpt)
-        failure = replace(
-            failure, reach=self._coverage.widen(failure.reach, failure.case, timeline)
-        )
+    def _alone(
+        self, failures: Sequence[FailedTest], timelines: Sequence[Timeline]
+    ) -> list[Evidence]:
+        """The evidence on each, before its company is looked at. Step by step, as above."""
+        excerpts = list(map(self._inference.excerpt, [each.case for each in failures], timelines))
+        failures = list(map(self._refined, failures, timelines, excerpts))
+        stocks = list(map(self._stock, failures, timelines))
+        records = list(map(self._record, failures, timelines, stocks))
+        proximities = list(map(self._proximity, failures, records))
+        return list(map(self._evidence, failures, excerpts, stocks, records, proximities))
+
+    def _refined(self, failure: FailedTest, timeline: Timeline, excerpt: str) -> FailedTest:
+        failure = self._as_excerpted(timeline.now.run, failure, excerpt)
+        return replace(failure, reach=self._coverage.widen(failure.reach, failure.case, timeline))
+
+    def _stock(self, failure: FailedTest, timeline: Timeline) -> Stock:
         batches = [entry.batch for entry in timeline.everything]
-        stock = self._stocks.read(batches, failure.case.variant, failure.reach, failure.diagnosis)
-        compare = partial(between, checkout, failure.reach)
-        record = read_record(
-            timeline,
-            failure.diagnosis,
-            self._diagnoses,
-            compare,
-            self._machines(timeline, stock),
-            self._settings,
+        return self._stocks.read(batches, failure.case.variant, failure.reach, failure.diagnosis)
+
+    def _record(self, failure: FailedTest, timeline: Timeline, stock: Stock) -> Record:
+        compare = partial(between, self._checkout, failure.reach)
+        machines = self._machines(timeline, stock)
+        return read_record(
+            timeline, failure.diagnosis, self._diagnoses, compare, machines, self._settings
         )
+
+    def _proximity(self, failure: FailedTest, record: Record) -> Proximity:
+        green = record.last_green.run if record.last_green else None
+        return measure_proximity(
+            self._checkout,
+            failure.reach,
+            (green, record.first_red.run, record.timeline.now.run),
+            days=self._settings.history_days,
+            missing=failure.diagnosis.missing,
+        )
+
+    def _evidence(
+        self, failure: FailedTest, excerpt: str, stock: Stock, record: Record, proximity: Proximity
+    ) -> Evidence:
+        checkout, run = self._checkout, record.timeline.now.run
         green = record.last_green.run if record.last_green else None
         quarantine = checkout.quarantine(run.commit, failure.case, failure.reach)
         return Evidence(
@@ -196,13 +218,7 @@ class Gatherer:
             failure.reach,
             settings=self._settings,
             record=record,
-            proximity=measure_proximity(
-                checkout,
-                failure.reach,
-                (green, record.first_red.run, run),
-                days=self._settings.history_days,
-                missing=failure.diagnosis.missing,
-            ),
+            proximity=proximity,
             surroundings=compare_surroundings(record, failure.diagnosis, stock),
             quarantine=quarantine,
             excerpt=excerpt,

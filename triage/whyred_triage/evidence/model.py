@@ -189,6 +189,8 @@ class Evidence(FailedTest, frozen=True, eq=False, kw_only=True):
     @property
     def drift(self) -> Shift | None:
         """A change of environment since which the test has not passed."""
+        if not self.surroundings.shifts:
+            return None
         # Packages move often, and one explains no flake that was there before it.
         is_old = self.record.come_and_gone and self.plausible
         shifts = (s for s in self.surroundings.shifts if not (s.installer and is_old))

@@ -85,7 +85,7 @@ class Record(Struct, frozen=True, kw_only=True, dict=True):
         brief = [each for each in self.episodes if each.ending == "unverified" and each.length <= 2]
         return proven + (brief if len(brief) >= 2 else [])
 
-    @property
+    @cached_property
     def come_and_gone(self) -> bool:
         return bool(self.gone_by_itself)
 
@@ -103,7 +103,8 @@ def read_record(
     greens = [entry for entry in everything if not entry.failed]
 
     def recoveries(red: RunResult) -> list[RunResult]:
-        return [green for green in greens if is_recovery(machines, red, green)]
+        code = red.run.code
+        return [g for g in greens if g.run.code == code and is_recovery(machines, red, g)]
 
     same_code = [e for e in everything if e.run.code == now.run.code and e is not now]
     elsewhere = [e for e in same_code if is_flip(now, e) and not strict(now, e)]

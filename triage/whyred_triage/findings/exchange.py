@@ -34,6 +34,7 @@ _REQUEST_LINE = re.compile(rf"(?:^|(?i:request): ?){_METHOD} {_URL}(?: HTTP/[\d.
 _STATUS_LINE = re.compile(
     rf"(?:^|(?i:response): ?)HTTP/[\d.]++ {_STATUS}|^(?:←|(?i:response):) \d{{3}}\b"
 )
+_ANY_EXCHANGE = re.compile(r"HTTP/|https?://|[A-Z]{3} /|esponse:")
 _TARGET = re.compile(rf"(?:\b{_METHOD}\b[^/]{{0,40}}?)?{_URL}")
 #: What curl, http.client, Playwright and pytest put before the lines of an exchange.
 _MARGIN = re.compile(r"^(?:[<>](?: |$)|E {3,}|\s*(?:- )?(?:→ |(?=←))|header: |reply: '|send: b')")
@@ -121,7 +122,8 @@ def _most_telling(case: Case) -> _Logged:
     """The last with the status that the error complains of, since clean-up may follow it."""
     messages = _messages(case)
     texts = [case.output[-_LONGEST_LOG:], *messages]
-    found = [each for text in texts for each in _logged(text)]
+    if not (found := [each for text in texts for each in _logged(text)]):
+        return _Logged()
     error = " ".join(text[:500] for text in messages)
     mentioned = _RECEIVED.findall(error) or re.findall(r"\b[1-5]\d\d\b", error)
 
@@ -129,11 +131,11 @@ def _most_telling(case: Case) -> _Logged:
         status = re.findall(r"\b\d{3}\b", each.response[0])[:1] if each.response else []
         return bool(status) and status == mentioned[:1], len(each.request + each.response) > 2
 
-    return max(reversed(found), key=rank, default=_Logged())
+    return max(reversed(found), key=rank)
 
 
 def _logged(text: str) -> list[_Logged]:
-    if not re.search(r"HTTP/|https?://|[A-Z]{3} /|esponse:", text):
+    if not _ANY_EXCHANGE.search(text):
         return []
     found: list[_Logged] = []
     block: list[str] | None = None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from datetime import datetime
+from functools import lru_cache
 
 from msgspec import Struct, msgpack
 from msgspec.structs import replace
@@ -57,8 +58,12 @@ class Sighting(Struct, frozen=True, gc=False, array_like=True, kw_only=True):
     @property
     def fingerprint(self) -> str:
         declared = self.rating.severity if self.rating.source == "declared" else None
-        parts = self.place, self.signature, declared or "", self.rating.category
-        return f"{digest(*parts) % 2**64:016x}"
+        return _fingerprint(self.place, self.signature, declared or "", self.rating.category)
+
+
+@lru_cache(8192)  # a bug has the same ones night after night
+def _fingerprint(*parts: str) -> str:
+    return f"{digest(*parts) % 2**64:016x}"
 
 
 class Seen(Struct, frozen=True):

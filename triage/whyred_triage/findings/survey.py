@@ -89,7 +89,7 @@ def _carried_on(
     for old in before:
         case = failed[old.key]
         now = old if old.key in spared else others.pop(old.key, None)
-        if now is None or _substance(now) != _substance(old):
+        if now is None or (now is not old and _substance(now) != _substance(old)):
             return None
         title = judge.diagnosis(case).headline or now.title
         carried.append(replace(now, batch=case.batch, problem=old.problem, title=title))
