@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gzip
-import sys
 import zlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -33,6 +32,8 @@ from whyred_store.runs import Run, assemble
 T = TypeVar("T")
 _BATCH = json.Decoder(BatchRow)
 _FAILURE = json.Decoder(FailureRow)
+#: DuckDB makes a new string for each result.
+_OUTCOME = {each: each for each in OUTCOMES}
 _IS_ORIGIN = f"kind = '{ORIGIN}'"
 _FORGOTTEN = FORGOTTEN_IN.format("$events")
 _PAIRS = """(SELECT pair[1], pair[2] FROM unnest(from_json(?, '[["BIGINT"]]')) pairs(pair))"""
@@ -266,7 +267,7 @@ class History:
             within=batches,
         )
         for test, ids, outcomes, times in rows:
-            self._results[test] += map(Result, ids, map(sys.intern, outcomes), times)
+            self._results[test] += map(Result, ids, map(_OUTCOME.__getitem__, outcomes), times)
         self._loaded.update(dict.fromkeys(tests, loaded | batches))
 
     def _failure_rows(
