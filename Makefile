@@ -29,6 +29,7 @@ screenshots: .venv/.has-dev
 
 benchmark: .venv/.has-benchmark
 	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.bad_nights
 	$(BIN)/python -m benchmarks.console
 	$(BIN)/python -m benchmarks.logs
 

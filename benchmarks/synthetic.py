@@ -22,8 +22,9 @@ RERUN_EVERY = 8
 class Size:
     tests: int
     runs: int
-    #: In the last run, whose commit breaks whole modules.
+    #: In each of the last `red_runs`. The commit of the first of those breaks whole modules.
     failures: int = 300
+    red_runs: int = 1
     #: Files that no test reaches, and commits to them before the first run.
     other_files: int = 0
     older_commits: int = 0
@@ -36,21 +37,23 @@ def generate(folder: Path, size: Size) -> None:
     broken = range(size.failures // TESTS_IN_A_FILE)
     times = [START + timedelta(days=DAYS) * run / size.runs for run in range(size.runs)]
     commits = _old_commits(size, modules)
-    tested = []
+    tested, first_red = [], size.runs - size.red_runs
     for run, time in enumerate(times):
-        if run == size.runs - 1:
+        if run == first_red:
             commits.append((time, {_path(m): _module("rates[code]") for m in broken}))
         elif run % RERUN_EVERY != RERUN_EVERY - 1:
-            commits.append((time, {_path(rng.randrange(modules)): _module(f"code + {run}")}))
+            edited = rng.randrange(modules)
+            value = "rates[code]" if run > first_red and edited in broken else "code"
+            commits.append((time, {_path(edited): _module(f"{value} + {run}")}))
         tested.append(len(commits) - 1)
     shas = _write_repository(folder / "repo", commits)
     usual = [rng.lognormvariate(-3.5, 1.4) for _ in range(size.tests)]
     for run, time in enumerate(times):
         failing = set(range(size.failures))
-        if run < size.runs - 1:
+        if run < first_red:
             failing = {test for test in range(0, size.tests, FLAKY_EVERY) if rng.random() < 0.2}
         cases = (
-            _case(test, seconds * rng.uniform(0.8, 1.3), test in failing, run == size.runs - 1)
+            _case(test, seconds * rng.uniform(0.8, 1.3), test in failing, run >= first_red)
             for test, seconds in enumerate(usual)
         )
         night = folder / "runs" / f"{run:04}"
