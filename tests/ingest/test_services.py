@@ -194,5 +194,5 @@ def test_a_merge_that_the_clone_lacks_is_read_as_its_head_and_base(tmp_path):
         price=wrong(), facts={"branch": "fix", "commit": MERGE, "head": head, "base": base}
     )
     triage = project.triage()
-    assert triage.failures[0].suspects[0].commit == base
+    assert triage.failures[0].next_steps[0].command == f"git show {base[:12]}"
     assert f"the head of that merge, {head[:7]}" in triage.warnings[0]

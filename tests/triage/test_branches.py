@@ -53,7 +53,7 @@ def test_each_failure_is_new_or_inherited_and_blamed_on_its_own_side(red_main):
     assert (price.origin, price.lane, price.culprit.commit) == ("new", "needs-you", mine)
     assert (stock.origin, stock.lane) == ("inherited", "hand-off")
     assert stock.culprit.commit == red_main.culprit
-    assert "new" in triage.triggers
+    assert triage.has_new
 
 
 def test_the_gate_lets_an_inherited_failure_through_and_says_so(red_main):
@@ -72,7 +72,7 @@ def test_the_gate_lets_a_proven_flake_through(project):
     on_branch(project, price=wrong())
     triage = project.triage()
     assert (triage.failures[0].origin, triage.failures[0].lane) == ("new", "can-wait")
-    assert "new" not in triage.triggers
+    assert not triage.has_new
 
 
 def test_what_the_branch_mends_is_listed_and_what_it_skips_is_not(project):
@@ -182,12 +182,12 @@ def test_a_base_that_will_not_do_is_named_and_nothing_is_inherited(red_main, spo
     assert any(
         said in text and "no failure is called inherited" in text for text in triage.warnings
     )
-    assert "new" in triage.triggers
+    assert triage.has_new
 
 
 def test_a_run_is_not_its_own_base(fresh):
     run = fresh.runs / fresh.night(price=wrong())
-    assert "new" in beside(fresh, run, [run]).triggers
+    assert beside(fresh, run, [run]).has_new
 
 
 def test_with_no_run_at_the_merge_base_that_is_said(fresh):
@@ -217,7 +217,7 @@ def test_a_flake_of_the_base_does_not_excuse_a_branch_that_changed_its_code(proj
     branch_off(project)
     project.change("price")
     on_branch(project, price=wrong())
-    assert "new" in project.triage().triggers
+    assert project.triage().has_new
 
 
 def test_a_failure_that_main_may_have_mended_does_not_excuse_one_either(project):
@@ -245,7 +245,7 @@ def test_tests_that_an_inherited_failure_kept_from_running_are_missed(fresh):
     branch_off(fresh)
     fresh.change("stock")
     on_branch(fresh, **stopped)
-    assert {"incomplete", "new"} <= fresh.triage().triggers
+    assert fresh.triage().has_new
 
 
 @pytest.mark.parametrize("mail", [None, ABSENT])
@@ -257,7 +257,7 @@ def test_a_file_that_does_not_load_on_the_base_excuses_only_its_own_tests(projec
     branch_off(project)
     project.touch_docs()
     on_branch(project, **broken, mail=mail)
-    assert ("new" in project.triage().triggers) == (mail is ABSENT)
+    assert (project.triage().has_new) == (mail is ABSENT)
 
 
 def test_a_tested_merge_is_compared_with_its_target(project):
@@ -318,7 +318,7 @@ class TestFromLogs:
         fresh.touch_docs()
         logged_night(fresh, steps | {"ruff": steps["ruff"] + more}, failed=True, **ON_BRANCH)
         triage = fresh.triage()
-        assert (origins(triage), "new" in triage.triggers) == ({"ruff": origin}, origin == "new")
+        assert (origins(triage), triage.has_new) == ({"ruff": origin}, origin == "new")
 
     def test_a_branch_that_mains_break_kept_from_being_tested_does_not_pass(self, fresh):
         logged_night(fresh, {"make": COMPILE_ERROR}, failed=True)
@@ -326,7 +326,7 @@ class TestFromLogs:
         fresh.change("price")
         logged_night(fresh, {"make": COMPILE_ERROR}, failed=True, **ON_BRANCH)
         triage = fresh.triage()
-        assert (origins(triage), "new" in triage.triggers) == ({"make": "inherited"}, True)
+        assert (origins(triage), triage.has_new) == ({"make": "inherited"}, True)
 
 
 def test_commands_are_data(red_main):

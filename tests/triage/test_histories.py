@@ -1,6 +1,7 @@
 """Histories as teams really have them."""
 
 import json
+import re
 import uuid
 from datetime import timedelta
 
@@ -190,6 +191,7 @@ def test_runs_imported_out_of_order_give_the_same_verdicts(project):
     for some in (folders[::-2], folders[-2::-2]):
         whyred("import", *some, cwd=project.folder)
     stored = whyred(*command, cwd=project.folder).stdout
+    stored = re.sub(r'"whyred",\s*"prove",', '"whyred", "prove", "runs",', stored)
     assert json.loads(stored.replace("whyred prove", "whyred prove runs")) == in_order
     assert [f["verdict"] for f in in_order["failures"]] == ["defect", "flaky-pre-incident"]
 

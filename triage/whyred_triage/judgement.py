@@ -350,13 +350,18 @@ class Triage:
 
     @property
     def triggers(self) -> set[str]:
-        """What `--fail-on` can match, here or in a run beside it."""
+        """What `--fail-on` can match, `new` apart, here or in a run beside it."""
         # Results that never arrived may hide anything, and somebody has to look.
-        found = set() if self.run.complete else {"incomplete", "needs-you", "new"}
+        found = set() if self.run.complete else {"incomplete", "needs-you"}
         found |= {name for each in self.failures for name in (each.verdict, each.lane)}
-        if any(each.origin != "inherited" and each.lane != "can-wait" for each in self.failures):
-            found.add("new")
         return found.union(*(other.triggers for other in self.beside))
+
+    @property
+    def has_new(self) -> bool:
+        """Whether `--fail-on new` matches: something may be the branch's, and cannot wait."""
+        problems = self.standing_problems
+        is_own = any(each.origin != "inherited" and each.lane != "can-wait" for each in problems)
+        return is_own or "incomplete" in self.triggers
 
     @property
     def standing_problems(self) -> list[Problem]:

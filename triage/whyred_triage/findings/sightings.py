@@ -87,7 +87,8 @@ def code_read(run: Run, judge: Judge) -> str:
 
 
 def may_be_a_bug(judgement: Judgement) -> bool:
-    return judgement.lane == "needs-you" and judgement.kind in ("REAL_BUG", None)
+    is_grave = judgement.lane == "needs-you" or judgement.origin == "inherited"
+    return is_grave and judgement.kind in ("REAL_BUG", None)
 
 
 def sight(judgement: Judgement, run: Run, judge: Judge) -> Sighting:

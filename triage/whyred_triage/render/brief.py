@@ -69,7 +69,7 @@ def _answer(triage: Triage) -> str:
     mine = [p for p in triage.standing_problems if p.origin == "new" and p.lane != "can-wait"]
     if mine:
         said = f"New on this branch: {size_of(mine)}."
-    elif "new" in triage.triggers:
+    elif triage.has_new:
         said = "Nothing new was reported, but that is not the whole run."
     else:
         said = f"Nothing new stands in this branch's way: only {let_through(triage)}."

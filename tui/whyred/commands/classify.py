@@ -66,7 +66,7 @@ def command(
         matched = _replay(inputs, test, fail_on)
     else:
         triage = print_run(inputs, form, test, run_id, this_run=this_run)
-        matched = bool(triage.triggers & fail_on)
+        matched = _matches(triage, fail_on)
         if "new" in fail_on and not matched and triage.problems:
             output.tell(f"Nothing is new, so the gate lets through {let_through(triage)}.")
     sys.exit(1 if matched else 0)
@@ -120,8 +120,12 @@ def _replay(inputs: Inputs, test: str | None, fail_on: Collection[str]) -> bool:
         for whole in workspace.replay(suite=inputs.suite, branch=inputs.branch):
             triage = _only(test, whole)
             output.show_json(triage_document(triage), one_line=True)
-            matched |= not triage.triggers.isdisjoint(fail_on)
+            matched |= _matches(triage, fail_on)
     return matched
+
+
+def _matches(triage: Triage, fail_on: Collection[str]) -> bool:
+    return not triage.triggers.isdisjoint(fail_on) or ("new" in fail_on and triage.has_new)
 
 
 def _only(text: str | None, triage: Triage) -> Triage:
