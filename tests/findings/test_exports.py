@@ -83,7 +83,7 @@ def test_marking_from_the_command_line(story, bug):
     assert run(story, "mark", bug, "False-Positive", "--by", "Dev B").returncode == 0
     again = run(story, "mark", bug, "fixed")
     assert (again.returncode, "Nothing changed" in again.stderr) == (2, True)
-    assert "cannot be reopened" in run(story, "mark", bug, "open").stderr
+    assert "is marked open" in run(story, "mark", bug, "open").stdout
     assert "then one of: fixed" in run(story, "mark", bug).stderr
     [finding] = json.loads(run(story, "list", "--format", "json").stdout)["findings"]
     assert [(each["status"], each["by"]) for each in finding["moves"]] == [
