@@ -83,11 +83,12 @@ def test_marking_from_the_command_line(story, bug):
     assert run(story, "mark", bug, "False-Positive", "--by", "Dev B").returncode == 0
     again = run(story, "mark", bug, "fixed")
     assert (again.returncode, "Nothing changed" in again.stderr) == (2, True)
-    assert "is marked open" in run(story, "mark", bug, "open").stdout
-    assert "then one of: fixed" in run(story, "mark", bug).stderr
+    assert "is marked open" in run(story, "mark", bug, "open", "--by", "Dev C").stdout
+    assert "then one of: open, fixed" in run(story, "mark", bug).stderr
     [finding] = json.loads(run(story, "list", "--format", "json").stdout)["findings"]
     assert [(each["status"], each["by"]) for each in finding["moves"]] == [
-        ("false_positive", "Dev B")
+        ("false_positive", "Dev B"),
+        ("open", "Dev C"),
     ]
     assert [(each["run"], each["classname"], each["name"]) for each in finding["observations"]] == [
         (run_id, "tests.test_price", "test_price") for run_id in ("n009", "n010")
