@@ -66,7 +66,7 @@ async def test_the_console_draws_the_trials(shop, culprit):
         column = ui.lines[at + 1].index("^")
         assert ui.lines[at][column - 4 : column + 1] == "o───x"
         assert f"{culprit[:7]}  x" in ui.text
-        await ui.press("s", "tab", "tab", "tab")
+        await ui.press("s", "tab")
         assert "How did it do in trials?" in ui.text
 
 

@@ -237,4 +237,11 @@ def test_a_lasting_failure_leads_with_how_long_and_is_not_drawn_as_flips(project
     assert not any(point.flip for point in found.history)
     project.night()
     project.night(price=wrong())
-    assert sum(point.flip for point in project.judge().history) == 5
+    project.night()
+    project.night(price=wrong())
+    assert [point.flip for point in project.judge().history[-9:]] == [
+        *[False] * 6,
+        True,
+        False,
+        False,
+    ]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from itertools import groupby
 from statistics import median
 
+from whyred_triage.evidence.episodes import is_lasting
 from whyred_triage.evidence.flips import is_recovery
 from whyred_triage.evidence.model import Evidence
 from whyred_triage.evidence.proximity import live
@@ -35,7 +36,9 @@ def sparkline(evidence: Evidence) -> Sparkline:
     record = evidence.record
     entries = record.timeline.own
     shown = entries[-evidence.settings.window_runs :]
-    reds = [at for at, entry in enumerate(shown) if entry.outcome != "passed"]
+    stretches = (list(group) for _, group in groupby(entries, lambda entry: entry.failed))
+    lasting = {e.run for each in stretches if is_lasting(each, evidence.settings) for e in each}
+    reds = [at for at, e in enumerate(shown) if e.outcome != "passed" and e.run not in lasting]
     changes = record.machines.changes
     greens = [e for e in record.timeline.everything if e.run.code in record.strict_flips]
 

@@ -64,11 +64,12 @@ class WeekScreen(ListScreen[Item]):
 
     def cells(self, row: Item) -> Sequence[Part]:
         lasted = row.last_red.started_at - row.first_red.started_at
+        runs = count(row.red_runs, "run") if row.red_runs or row.part != "flaky" else "retried"
         owner = next((note.owner for note in reversed(row.notes) if note.owner), "")
         return [
             (TITLES[row.part], f"{STRONG} {_STYLES[row.part]}"),
             VERDICT_WORDS[row.verdict] if row.verdict else "",
-            brief_span(lasted) if row.part != "flaky" and lasted else count(row.red_runs, "run"),
+            brief_span(lasted) if row.part != "flaky" and lasted else runs,
             f"{len(row.tests):,}",
             short_name(row.tests[0].name),
             row.headline,
