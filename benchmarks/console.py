@@ -25,9 +25,13 @@ LOG_LINES = 100_000
 BETWEEN_KEYS = 0.05
 
 
+def cause_of(number: int) -> str:
+    """Half of the failures have one cause. Each has its own class, or a guess would join them."""
+    return "x" * (1 + (number % 2 and number // 2 % (CAUSES - 1) + 1))
+
+
 def failure(number: int) -> str:
-    # Half of the failures have one cause, so that one problem holds 2,500 tests.
-    cause = "x" * (1 + (number % 2 and number // 2 % (CAUSES - 1) + 1))
+    cause = cause_of(number)
     trace = (
         f'Traceback (most recent call last):\n  File "app/{cause}.py", line 7, in load\n'
         f"    return table[key]\nKeyError: '{cause}'"
@@ -41,7 +45,7 @@ def failure(number: int) -> str:
 def write_runs(folder: Path) -> None:
     for night in range(NIGHTS):
         cases = (
-            f'<testcase classname="tests.test_{n // 100:02}" name="test_n{n:04}" time="0.1">'
+            f'<testcase classname="tests.test_{cause_of(n)}" name="test_n{n:04}" time="0.1">'
             f"{failure(n) if night == NIGHTS - 1 else ''}</testcase>"
             for n in range(FAILURES)
         )
