@@ -157,6 +157,10 @@ def prove(
     return ["whyred", "prove", *inputs, "--test", test, *command]
 
 
+def show(commit: str) -> str:
+    return f"git show {commit[:12]}"
+
+
 def collect(rerun: list[str], runs: int) -> str:
     return shlex.join(["whyred", "collect", "--runs", str(runs), "--", *rerun]) if rerun else ""
 

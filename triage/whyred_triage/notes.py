@@ -107,6 +107,10 @@ class Notes:
         return None
 
 
+def latest_owner(notes: Sequence[Note]) -> str:
+    return next((note.owner for note in reversed(notes) if note.owner), "")
+
+
 def together(notes: Iterable[Note]) -> tuple[Note, ...]:
     return tuple(sorted(set(notes), key=lambda note: note.at))
 

@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from datetime import timedelta
 
+#: The first character of what a CI runner obeys in a job's log: GitHub's, Azure's or TeamCity's.
+ORDER = r"(?im)#(?=#(?:vso|teamcity)?\[)|^[^\S\n]*+:(?=:)"
+
 
 def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
@@ -12,6 +15,10 @@ def count(number: int, noun: str, plural: str = "") -> str:
 
 def short(commit: str) -> str:
     return commit[:7]
+
+
+def cut(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length - 1]}…"
 
 
 def some(items: Sequence[str], most: int = 3) -> str:

@@ -14,10 +14,10 @@ from typing import NoReturn, TextIO
 
 import click
 
+from whyred_triage.wording import ORDER
+
 #: One of these is set in any job whose runner takes orders from the log.
 _JOB_VARIABLES = ("CI", "GITHUB_ACTIONS", "TF_BUILD", "TEAMCITY_VERSION")
-#: The first character of such an order, for GitHub, Azure and TeamCity.
-_ORDER = r"(?im)#(?=#(?:vso|teamcity)?\[)|^[^\S\n]*+:(?=:)"
 _ITEMS_AT_ONCE = 16
 
 
@@ -134,7 +134,7 @@ def _echo(text: str, *, err: bool) -> None:
     stream = sys.stderr if err else sys.stdout
     text = clean(text)  # file names and flags reach here uncleaned
     if _may_be_a_jobs_log(stream):
-        text = re.sub(_ORDER, r"\g<0> ", text)
+        text = re.sub(ORDER, r"\g<0> ", text)
     if stream.isatty():
         click.echo(text.encode(stream.encoding, "replace").decode(stream.encoding), err=err)
     else:

@@ -101,7 +101,7 @@ class Adviser(Struct, frozen=True):
         if not (suspect := self.culprit):
             return replace(self._one_of_several(), handoff=handoff)
         commit, file = short(suspect.commit), suspect.files[0] if suspect.files else "its code"
-        show = _show(suspect)
+        show = commands.show(suspect.commit)
         if self.rename:
             return replace(self._stale(self.rename, commit, show), handoff=handoff)
         repeats = evidence.record.repeats
@@ -157,7 +157,10 @@ class Adviser(Struct, frozen=True):
             f"Platform: re-pin {field}",
             (
                 Step(f"Ask the platform team to re-pin the {field} to {shift.old}{mend}."),
-                Step(f"If it fails there too, read {short(near[0].commit)}:", _show(near[0]))
+                Step(
+                    f"If it fails there too, read {short(near[0].commit)}:",
+                    commands.show(near[0].commit),
+                )
                 if (near := live(evidence.proximity.since_green, Closeness.INDIRECT))
                 else Step("File no bug; re-run once that is done."),
             ),
@@ -172,7 +175,12 @@ class Adviser(Struct, frozen=True):
             self._run_it("Then re-run it, and keep the pin if it passes"),
         ]
         if near := live(evidence.proximity.since_green, Closeness.INDIRECT):
-            steps.append(Step(f"If it still fails, read {short(near[0].commit)}:", _show(near[0])))
+            steps.append(
+                Step(
+                    f"If it still fails, read {short(near[0].commit)}:",
+                    commands.show(near[0].commit),
+                )
+            )
         why = f"It passed until {name}, {shift.used}, {moved}; now {facts.how_it_failed(evidence)}."
         return Advice(why, f"{name} moved", f"Pin {name}", tuple(steps), ("platform-team",))
 
@@ -307,7 +315,7 @@ class Adviser(Struct, frozen=True):
     def _guarded(self, advice: Advice, likeness: str) -> Advice:
         steps = [self._run_it("Re-run it once; only a real break will fail again")]
         if near := live(self.evidence.proximity.since_green):
-            steps.append(Step("If it fails again, read the change:", _show(near[0])))
+            steps.append(Step("If it fails again, read the change:", commands.show(near[0].commit)))
         steps += self._prove_it("Or settle it by running")
         unread = self.evidence.proximity.since_green.unknown
         return replace(
@@ -328,7 +336,9 @@ class Adviser(Struct, frozen=True):
         why, steps = f"{seen}, so whyred gives no verdict yet.", []
         if suspect := self.culprit:
             why += f" Since it last passed, {describe(suspect)}."
-            steps.append(Step(f"Read the suspect, {short(suspect.commit)}:", _show(suspect)))
+            steps.append(
+                Step(f"Read the suspect, {short(suspect.commit)}:", commands.show(suspect.commit))
+            )
         is_piped = self.prove.startswith("whyred prove - ")
         steps += self._prove_it(f"Find the cause by running it{', on the same input' * is_piped}")
         steps += (
@@ -343,7 +353,3 @@ class Adviser(Struct, frozen=True):
             f"Read {short(suspect.commit)}" if suspect else brief,
             tuple(steps),
         )
-
-
-def _show(suspect: Suspect) -> str:
-    return f"git show {suspect.commit[:12]}"

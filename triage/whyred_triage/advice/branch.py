@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from whyred_triage import commands
 from whyred_triage.advice.model import Advice
 from whyred_triage.checkout.model import Suspect
 from whyred_triage.evidence.model import Comparison, Evidence
@@ -29,12 +29,12 @@ def beside_the_base(
         since = f", since {short(culprit.commit)}" if culprit else ""
         whom = f"to {some(owners)}" if owners else f"to whoever has {base}"
         update = Step(f"Nothing on this branch. Leave it {whom}, and update once it is mended.")
-        show = [Step("Its suspect:", f"git show {culprit.commit[:12]}")] if culprit else []
+        show = [Step("Its suspect:", commands.show(culprit.commit))] if culprit else []
         values = "" if comparison.same_words else ", though with other values"
         why = f"It fails in the same way on {base}{since}{values}."
         return Advice(why, f"fails on {base} too", "Not this branch's", (update, *show), (*owners,))
     if rival := comparison.rival:
-        read = Step("Read that commit:", shlex.join(["git", "show", rival.commit[:12]]))
+        read = Step("Read that commit:", commands.show(rival.commit))
         why = f"It may not be this branch's: {describe(rival)}, and is untested on {base}."
         steps = (read, *advice.steps)
         return Advice(why, f"maybe {base}'s", f"Read {short(rival.commit)}", steps, advice.handoff)

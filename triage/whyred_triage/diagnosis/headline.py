@@ -6,6 +6,7 @@ import re
 from functools import lru_cache
 
 from whyred_triage.diagnosis.symptoms import PLAIN_TYPES, Symptom
+from whyred_triage.wording import cut
 
 _LENGTH = 200
 _NOISE = re.compile(
@@ -32,7 +33,7 @@ def headline(root: Symptom) -> str:
 @lru_cache(256)
 def _tidied(text: str) -> str:
     line = " ".join(_NOISE.sub("", text).split())
-    return line if len(line) <= _LENGTH else f"{line[: _LENGTH - 1]}…"
+    return cut(line, _LENGTH)
 
 
 def _line(root: Symptom) -> str:

@@ -10,11 +10,12 @@ from functools import cache, lru_cache
 from msgspec.structs import replace
 
 from whyred_store.history import History
-from whyred_store.records import FROM_A_LOG, JOB, SCRIPT, Case, TestId
+from whyred_store.records import JOB, SCRIPT, Case, TestId
 from whyred_store.runs import Run
 from whyred_triage.checkout.checkout import Checkout
 from whyred_triage.checkout.paths import is_code, stem
 from whyred_triage.diagnosis.model import Diagnosis
+from whyred_triage.evidence.inference import is_from_a_log
 from whyred_triage.evidence.model import FailedTest
 from whyred_triage.evidence.spellings import same_test
 from whyred_triage.evidence.timeline import Identity
@@ -118,7 +119,7 @@ def find_former_ids(
         aliases = relabelled[failure.case.test]
         if moved := checkout.former_ids(lineage.run.commit, failure.case, failure.reach):
             aliases |= {test.key for test in moved}
-        if FROM_A_LOG in failure.case.properties:
+        if is_from_a_log(failure.case):
             aliases |= {test.key for test in _otherwise_spelled(failure.case, known)}
         tests = sorted(lenders.get(failure, ()))
         lent = frozenset(test.key for test in tests[:: len(tests) // _MOST_LENDERS + 1])

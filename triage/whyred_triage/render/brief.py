@@ -17,15 +17,13 @@ from whyred_triage.render.headline import (
     still_red,
 )
 from whyred_triage.render.markdown import code, fenced, listed, prose, run_link, trace_lines
-from whyred_triage.wording import count
+from whyred_triage.wording import ORDER, count, cut
 
 MOST_CHARACTERS = 6000
 _ROOM_FOR_THE_REST = 160
 _LONGEST_TEXT, _LONGEST_NAME, _LONGEST_COMMAND = 300, 120, 400
 _MOST_WARNINGS = _MOST_FIXED = 3
 _EXCERPT_LINES, _MOST_NOTES = 6, 2
-#: The first character of what a CI runner would obey, were the brief printed in a job.
-_ORDER = re.compile(r"(?im)#(?=#(?:vso|teamcity)?\[)|^[^\S\n]*+:(?=:)")
 
 
 def brief_markdown(triage: Triage) -> str:
@@ -46,7 +44,7 @@ def brief_markdown(triage: Triage) -> str:
             )
             break
         blocks, lane = blocks + more, _section(problem)
-    return _ORDER.sub(r"\g<0> ", "\n\n".join(blocks + fixed)) + "\n"
+    return re.sub(ORDER, r"\g<0> ", "\n\n".join(blocks + fixed)) + "\n"
 
 
 def _opening(triage: Triage) -> list[str]:
@@ -55,7 +53,7 @@ def _opening(triage: Triage) -> list[str]:
     blocks = [f"### {run.status}: {prose(headline(triage))}", _answer(triage), about]
     warnings = sorted(triage.warnings, key=lambda text: not text.startswith(run.gaps))
     lines = [
-        f"- Warning: {prose(_cut(text, 2 * _LONGEST_TEXT))}" for text in warnings[:_MOST_WARNINGS]
+        f"- Warning: {prose(cut(text, 2 * _LONGEST_TEXT))}" for text in warnings[:_MOST_WARNINGS]
     ]
     if rest := len(warnings[_MOST_WARNINGS:]):
         lines.append(f"- And {count(rest, 'more warning')}.")
@@ -102,17 +100,13 @@ def _problem(number: int, problem: Problem, triage: Triage) -> str:
 
 
 def _names(tests: Sequence[str], most: int) -> str:
-    return listed([*(_cut(test, _LONGEST_NAME) for test in tests[:most]), *tests[most:]], most)
+    return listed([*(cut(test, _LONGEST_NAME) for test in tests[:most]), *tests[most:]], most)
 
 
 def _said(text: str) -> str:
-    return prose(_cut(text, _LONGEST_TEXT))
-
-
-def _cut(text: str, length: int) -> str:
-    return text if len(text) <= length else f"{text[: length - 1]}…"
+    return prose(cut(text, _LONGEST_TEXT))
 
 
 def _size(blocks: list[str]) -> int:
     # Making an order harmless adds a character to it.
-    return sum(len(block) + len(_ORDER.findall(block)) + 2 for block in blocks)
+    return sum(len(block) + len(re.findall(ORDER, block)) + 2 for block in blocks)

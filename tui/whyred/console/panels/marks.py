@@ -23,6 +23,7 @@ from whyred.console.text import (
     styled,
 )
 from whyred_triage.judgement import VERDICT_WORDS, Judgement, Lane, Point, State, Step
+from whyred_triage.notes import latest_owner
 from whyred_triage.wording import duration
 
 LANE_COLOURS: dict[Lane, str] = {"needs-you": BAD, "hand-off": ASIDE, "can-wait": GOOD}
@@ -47,7 +48,7 @@ def verdict_word(judgement: Judgement) -> tuple[str, str]:
 
 def who_has(found: Judgement) -> str:
     """What people have said of it, in a word."""
-    owner = next((note.owner for note in reversed(found.notes) if note.owner), "")
+    owner = latest_owner(found.notes)
     noted = f"{owner} has it" if owner else "see its note" if found.notes else ""
     return "dismissed" if found.dismissal else noted
 

@@ -20,6 +20,7 @@ from whyred_store.runs import Run
 from whyred_triage.digest.model import TITLES, Digest, Item
 from whyred_triage.digest.render import digest_markdown, period_line
 from whyred_triage.judgement import VERDICT_WORDS
+from whyred_triage.notes import latest_owner
 from whyred_triage.wording import count, short, some
 
 _STYLES = {"new": ALERT, "still_red": ALERT, "fixed": GOOD, "flaky": ASIDE}
@@ -65,7 +66,7 @@ class WeekScreen(ListScreen[Item]):
     def cells(self, row: Item) -> Sequence[Part]:
         lasted = row.last_red.started_at - row.first_red.started_at
         runs = count(row.red_runs, "run") if row.red_runs or row.part != "flaky" else "retried"
-        owner = next((note.owner for note in reversed(row.notes) if note.owner), "")
+        owner = latest_owner(row.notes)
         return [
             (TITLES[row.part], f"{STRONG} {_STYLES[row.part]}"),
             VERDICT_WORDS[row.verdict] if row.verdict else "",
