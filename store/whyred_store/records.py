@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from datetime import datetime, timedelta
 from hashlib import blake2b
 from operator import attrgetter
-from typing import Literal, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 from msgspec import Struct
 
@@ -147,9 +147,18 @@ class Case(Struct, gc=False):
 identity_of: Callable[[Case], tuple[str, str, str]] = attrgetter("classname", "name", "variant")
 
 
-def roster(cases: Sequence[Case]) -> tuple[list[str], ...]:
+class Roster(NamedTuple):
     """The same by column. Most reports repeat the one before, and comparing spares hashing."""
-    return [c.classname for c in cases], [c.name for c in cases], [c.variant for c in cases]
+
+    classnames: list[str]
+    names: list[str]
+    variants: list[str]
+
+    @classmethod
+    def of(cls, cases: Sequence[Case]) -> Roster:
+        return cls(
+            [c.classname for c in cases], [c.name for c in cases], [c.variant for c in cases]
+        )
 
 
 class Environment(Struct, frozen=True):

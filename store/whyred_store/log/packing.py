@@ -20,10 +20,10 @@ from whyred_store.records import (
     Attachment,
     Batch,
     Case,
+    Roster,
     Supplement,
     digest,
     identity_of,
-    roster,
 )
 
 _PLAIN_SUFFIX = re.compile(r"\.[A-Za-z0-9]{1,8}")
@@ -37,11 +37,11 @@ class Packer:
 
     def __init__(self) -> None:
         self._keys: dict[tuple[str, str, str], int] = {}
-        self._last: tuple[tuple[list[str], ...], bytes] = roster([]), b"[]"
+        self._last = Roster.of([]), b"[]"
 
     def pack(self, batch: Batch) -> Packed:
         cases, new_tests = batch.cases, list[bytes]()
-        if (names := roster(cases)) != self._last[0]:
+        if (names := Roster.of(cases)) != self._last[0]:
             keys, new_tests = self._identify(cases)
             self._last = names, encode(keys)
         outcomes = bytes([_CODES[case.outcome] for case in cases])

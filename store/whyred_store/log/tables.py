@@ -52,7 +52,7 @@ class MemoryTables:
         """Make all that was added visible to queries."""
         for table, rows in self._waiting.items():
             if rows:
-                self._connection.execute(_insert(table), [f"[{b','.join(rows).decode()}]"])
+                self._connection.execute(_insert(table), [b"\n".join(rows).decode()])
                 rows.clear()
         self._waiting_bytes = 0
 
@@ -76,8 +76,10 @@ class MemoryTables:
 
 def _insert(table: str) -> str:
     shape = _RESULT_LISTS if table == "results" else COLUMNS[table]
-    structure = quote(encode(f"STRUCT({shape})[]").decode())
-    rows = f"(SELECT unnest(from_json(?, {structure})) AS r)"
+    structure = quote(encode(f"STRUCT({shape})").decode())
+    # A line at a time: DuckDB's planner would read one whole document itself, three times slower.
+    lines = "unnest(string_split(?, chr(10))) AS lines(line)"
+    rows = f"(SELECT from_json(line, {structure}) AS r FROM {lines})"
     if table == "results":
         picked = f"unnest(r.tests), r.batch, {list(OUTCOMES)}[unnest(r.outcomes)], unnest(r.times)"
         return f"INSERT INTO results SELECT {picked} FROM {rows}"

@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import lru_cache
+from itertools import chain
+from sys import intern
 from xml.etree.ElementTree import Element
 
 from whyred_store.errors import WhyredError
@@ -21,7 +23,7 @@ from whyred_store.readers.report import (
     part_twins,
     stand_in,
 )
-from whyred_store.readers.tidy import has_twins
+from whyred_store.readers.tidy import has_tidy_names, has_twins
 from whyred_store.readers.values import earliest, moment, seconds, whole
 from whyred_store.records import Case, RunFacts
 
@@ -46,27 +48,31 @@ def read(growing: Iterable[tuple[Element, bool]]) -> Report:
     for root, is_whole in growing:
         _drain(root, None, suites, is_whole=is_whole, depth=1)
     report, everyone = Report(), list(suites.values())
-    entries = [case for suite in everyone for case in suite.cases]
-    runner = junit_dialects.runner_of(list(suites), entries)
+    runner = junit_dialects.runner_of(list(suites), _cases_of(everyone))
     file = ""
     for suite in everyone:
         # mocha-junit-reporter names the file once, on the suite that opens it.
         file = suite.file or (file if runner == "mocha" else "")
         _finish(suite, runner, file)
-    report.cases = [case for suite in everyone for case in suite.cases]
-    report.is_distinct = not has_twins(report.cases)
-    if not report.is_distinct:
+    report.cases = _cases_of(everyone)
+    report.has_tidy_names = has_tidy_names(report.cases)
+    if not report.has_tidy_names and has_twins(report.cases):
         part_twins([(suite.path, suite.cases) for suite in everyone])
         report.cases = junit_repeats.settle([(s.element, s.cases) for s in everyone], runner)
-    for skip in [case for case in report.cases if case.outcome == "skipped"]:
+    not_passed = [case for case in report.cases if case.outcome != "passed"]
+    for skip in [case for case in not_passed if case.outcome == "skipped"]:
         if junit_dialects.was_not_run(skip):
             report.add_gap(NOT_RUN)
         skip.failures = skip.properties = ()
     report.facts = RunFacts(started_at=earliest(_start(s.element, runner) for s in everyone))
     if any(suite.was_stopped for suite in everyone):
         report.gaps.append(INTERRUPTED)
-    _check_totals(report, everyone)
+    _check_totals(report, everyone, {id(case) for case in not_passed if case.outcome == "failed"})
     return report
+
+
+def _cases_of(suites: list[_Suite]) -> list[Case]:
+    return list(chain.from_iterable(suite.cases for suite in suites))
 
 
 def _drain(
@@ -83,29 +89,35 @@ def _drain(
     unfinished = None if is_whole or not len(element) else element[-1]
     kept, add = [], suite.cases.append
     for child in element:
-        if child.tag != "testcase":
-            child.tag = child.tag.rpartition("}")[2]
-        if child.tag == "testcase" and child is not unfinished:
-            get = child.get
-            case = Case(get("classname", ""), get("name", ""), "passed", _seconds(get("time")))
-            add(case)
+        if (tag := child.tag) != "testcase":
+            tag = child.tag = tag.rpartition("}")[2]
+        if tag == "testcase" and child is not unfinished:
+            said = child.attrib
+            classname, time = intern(said.get("classname", "")), _seconds(said.get("time"))
+            add(Case(classname, said.get("name", ""), "passed", time))
             # Most entries have these three attributes and nothing else.
-            if len(child) or len(child.attrib) != 3 or case.seconds is None or not case.classname:
-                junit_case.fill(case, child, depth)
-                suite.cases += junit_case.nested(child)
-                if case.outcome != "passed":
-                    suite.errors += junit_case.count_errors(child)
-                # pytest lists the test that it was stopped in with only a time, like a pass.
-                if not case.name and child.keys() == ["time"] and not len(child):
-                    suite.cases.pop()
-                    suite.was_stopped = True
-        elif child.tag in ("testsuite", "testsuites"):
+            if len(child) or len(said) != 3 or time is None or not classname:
+                _fill_last(suite, child, depth)
+        elif tag in ("testsuite", "testsuites"):
             _drain(child, suite, suites, is_whole=child is not unfinished, depth=depth + 1)
             if child is unfinished:
                 kept.append(child)
         else:
             kept.append(child)
     element[:] = kept
+
+
+def _fill_last(suite: _Suite, entry: Element, depth: int) -> None:
+    case = suite.cases[-1]
+    junit_case.fill(case, entry, depth)
+    if len(entry):
+        suite.cases += junit_case.nested(entry)
+    # pytest lists the test that it was stopped in with only a time, like a pass.
+    elif entry.keys() == ["time"]:
+        suite.cases.pop()
+        suite.was_stopped = True
+    if case.outcome != "passed":
+        suite.errors += junit_case.count_errors(entry)
 
 
 @lru_cache(maxsize=8192)  # most tests take one of a few thousand times
@@ -133,13 +145,12 @@ def _finish(suite: _Suite, runner: str, file: str) -> None:
     variant = element.get("hostname", "") if runner == "playwright" else ""
     is_pytest, names_file = runner == "pytest", runner in ("playwright", "vitest")
     properties = junit_dialects.suite_properties(element)
-    for case in suite.cases:
-        if "@" in case.name:
-            case.name = junit_dialects.without_group(case.name, runner)
-        if file or variant or not is_pytest:
-            case.classname = case.classname or ("" if is_pytest else suite.path)
-            case.file = case.file or file or (case.classname if names_file else "")
-            case.variant = variant
+    for case in suite.cases if file or not is_pytest else ():
+        case.classname = case.classname or ("" if is_pytest else suite.path)
+        case.file = case.file or file or (case.classname if names_file else "")
+        case.variant = variant
+    for case in [case for case in suite.cases if case.outcome != "passed" or "@" in case.name]:
+        case.name = junit_dialects.without_group(case.name, runner)
         if case.outcome != "passed":
             case.runner = runner
             case.properties += properties
@@ -152,11 +163,10 @@ def _start(suite: Element, runner: str) -> datetime | None:
     return moment(f"{stamp}Z" if is_bare_utc else stamp)
 
 
-def _check_totals(report: Report, suites: list[_Suite]) -> None:
+def _check_totals(report: Report, suites: list[_Suite], standing: set[int]) -> None:
     """Totals are too often wrong to count by, but they do show when the entries are missing."""
     if not report.cases and any(whole(suite.element.get("tests")) for suite in suites):
         report.gaps.append("its totals count tests, but it lists none")
-    standing = {id(case) for case in report.cases if case.outcome == "failed"}
     red: set[int] = set()
     for suite in reversed(suites):  # inner suites first
         claimed = sum(whole(suite.element.get(total)) or 0 for total in ("failures", "errors"))

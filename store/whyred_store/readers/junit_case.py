@@ -80,7 +80,7 @@ def count_errors(element: Element) -> int:
 def nested(element: Element) -> list[Case]:
     """Subtests that a few reporters write inside their parent."""
     cases = []
-    for child in element.findall("testcase") if len(element) else ():
+    for child in element.findall("testcase"):
         classname = child.get("classname") or element.get("name", "")
         case = Case(classname, child.get("name", ""), "passed", seconds(child.get("time")))
         fill(case, child)

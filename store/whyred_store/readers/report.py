@@ -60,8 +60,8 @@ class Report(Struct):
     #: Why results may be missing.
     gaps: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    #: The reader has found no test listed twice.
-    is_distinct: bool = False
+    #: The reader has found the names of the cases safe, and none listed twice.
+    has_tidy_names: bool = False
     #: Allure's `historyId` and where the test ran. Only files that share it can be attempts.
     history: tuple[str, ...] = ()
     #: From a job's log: a note on each job, and digests of the lines of those that are green.

@@ -2,50 +2,47 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
-
 from msgspec.structs import replace
 
 from whyred_store.readers.report import Report, by_test
-from whyred_store.records import Case, Failure, identity_of, roster
+from whyred_store.records import Case, Failure, Roster, identity_of
 from whyred_store.text import REDACTED, clean, redact, redact_tokens
 
 MAX_TEXT = 10 * 1024 * 1024
 _MAX_PROPERTY = 64 * 1024
-_last_distinct = roster([])
+#: Night after night, the names are the same.
+_last_tidy = Roster.of([]), set[str]()
 
 
 def tidy(report: Report) -> Report:
     cases = report.cases
-    names = [case.name for case in cases]
-    labels = {case.classname for case in cases} | {case.variant for case in cases}
-    # One look at all the names together spares the passing tests a call each.
-    everything = " ".join([*names, *labels, *{case.file for case in cases}])
-    if not _is_tidy(everything):
-        report.is_distinct = False
+    if not (report.has_tidy_names or has_tidy_names(cases)):
         for case in cases:
             case.classname, case.name = label(case.classname), label(case.name)
             case.variant, case.file = label(case.variant), label(case.file)
-    for case in [case for case in cases if case.outcome in ("failed", "retried")]:
-        _tidy_details(case)
-    if not report.is_distinct and has_twins(cases):
         _number_twins(cases)
+    for case in [case for case in cases if case.outcome != "passed"]:
+        if case.outcome != "skipped":
+            _tidy_details(case)
     report.gaps = [safe(gap, 2000) for gap in report.gaps]
     return report
 
 
-@lru_cache(maxsize=1)  # night after night, the names are the same
-def _is_tidy(names: str) -> bool:
-    return label(names) == names
+def has_tidy_names(cases: list[Case]) -> bool:
+    """Whether every name is safe, and no test is listed twice."""
+    global _last_tidy
+    roster, files = Roster.of(cases), {case.file for case in cases}
+    if (roster, files) != _last_tidy:
+        # One look at all the names together spares the passing tests a call each.
+        text = " ".join([*roster.names, *{*roster.classnames, *roster.variants}, *files])
+        if label(text) != text or has_twins(cases):
+            return False
+        _last_tidy = roster, files
+    return True
 
 
 def has_twins(cases: list[Case]) -> bool:
-    global _last_distinct
-    names = roster(cases)
-    if names != _last_distinct and len(set(zip(*names, strict=True))) < len(cases):
-        return True
-    _last_distinct = names
-    return False
+    return len(set(map(identity_of, cases))) < len(cases)
 
 
 def label(text: str) -> str:
