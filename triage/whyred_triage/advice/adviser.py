@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import shlex
 from datetime import timedelta
-from pathlib import PurePosixPath
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -15,6 +14,7 @@ from whyred_triage.advice.branch import beside_the_base
 from whyred_triage.advice.model import Advice
 from whyred_triage.advice.proved import LOOK_OUTSIDE, after_trials
 from whyred_triage.checkout.model import Closeness, Rename, Suspect
+from whyred_triage.checkout.paths import basename
 from whyred_triage.checkout.quarantine import CATEGORIES
 from whyred_triage.evidence.environment import Shift
 from whyred_triage.evidence.model import Evidence
@@ -117,7 +117,7 @@ class Adviser(Struct, frozen=True):
         else:
             brief, steps = f"Re-run, then see {commit}", (self._run_it("Re-run it to confirm"), fix)
         steps += self._prove_it(f"To be sure of {commit}, try it and its parent")
-        return Advice(why, f"{PurePosixPath(file).name} changed", brief, steps, handoff)
+        return Advice(why, f"{basename(file)} changed", brief, steps, handoff)
 
     def _one_of_several(self) -> Advice:
         evidence = self.evidence

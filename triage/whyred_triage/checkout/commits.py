@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache, lru_cache
 from pathlib import Path
@@ -13,6 +14,8 @@ from msgspec import Struct
 from whyred_store.git import PLAIN_DIFF, Git, GitError
 
 MOST_COMMITS = 2000
+#: Flaky tests ask for many short ranges, and starting git costs as much as reading so many commits.
+_READ_AHEAD, _READ_AHEAD_FROM = 150, 2
 FORMAT = "--format=%x00%H%x00%P%x00%ct%x00%an%x00%B"
 HEADER = re.compile(rb"^parent (\w+)$|^committer .* (\d+) \S+$", re.MULTILINE)
 
@@ -54,6 +57,7 @@ class Commits:
         shallow = git_dir / "shallow"
         self.cut = frozenset(shallow.read_text().split() if shallow.is_file() else ())
         self._commits: dict[str, Commit] = {}
+        self._ranges_read = 0
         self._header = cache(self._read_header)
         self.between = lru_cache(256)(self._between)
         self.bounds = lru_cache(256)(self._bounds)
@@ -81,6 +85,10 @@ class Commits:
     def _between(self, base: str, tip: str) -> Stretch:
         if base == tip:
             return Stretch()
+        if tip not in self._commits and self._ranges_read >= _READ_AHEAD_FROM:
+            with suppress(GitError):
+                self._read("-M", f"--max-count={_READ_AHEAD}", "--end-of-options", tip)
+        self._ranges_read += 1
         commits = self._known_line(base, tip) or self._log(
             f"--max-count={MOST_COMMITS + 1}", "--end-of-options", f"{base}..{tip}" if base else tip
         )
@@ -113,11 +121,15 @@ class Commits:
         return parent, int(fields[-1][1] or 0) if fields else 0
 
     def _log(self, *selection: str) -> list[Commit]:
+        # Finding renames needs contents, which a partial clone lacks.
+        for renames in ("-M", "--no-renames"):
+            with suppress(GitError):
+                return self._read(renames, *selection)
+        return []
+
+    def _read(self, *selection: str) -> list[Commit]:
         options = (*PLAIN_DIFF, FORMAT, "-z", "--raw", "--no-abbrev", "-c", "--no-notes")
-        try:
-            output = self._git.run("log", *options, "-M", *selection, "--")
-        except GitError:  # finding renames needs contents, which a partial clone lacks
-            output = self._git.ask("log", *options, "--no-renames", *selection, "--")
+        output = self._git.run("log", *options, *selection, "--")
         commits = _children_first(list(_parse(output)))
         self._commits.update((commit.sha, commit) for commit in commits)
         return commits

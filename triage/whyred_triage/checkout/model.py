@@ -8,6 +8,7 @@ from enum import IntEnum
 
 from msgspec import Struct
 
+from whyred_triage.checkout.outline.model import words_in, words_of
 from whyred_triage.diagnosis.recording import PageRequest, Recording
 
 
@@ -39,8 +40,9 @@ class Reach(Struct, frozen=True, kw_only=True):
     traced: Mapping[str, frozenset[str]] = {}
     #: The file and function of the innermost frame that is in the repository.
     raised_in: tuple[str, str] | None = None
-    #: Names that the test and its failure mention, to tell which changed code it uses.
-    words: frozenset[str] = frozenset()
+    #: The test's own code, as its outline has it, and its name.
+    tokens: Sequence[str] = ()
+    name: str = ""
     #: The test imports no product code, or was not found, so it reaches all code, weakly.
     weak: bool = False
     #: The commit that was read; empty for the working tree.
@@ -61,6 +63,10 @@ class Reach(Struct, frozen=True, kw_only=True):
     loading: bool = False
     #: By file, the places of the functions that coverage saw it run. None without coverage.
     covered: Mapping[str, frozenset[tuple[str, ...]]] | None = None
+
+    def words(self) -> frozenset[str]:
+        """Names that the test and its failure mention, to tell which changed code it uses."""
+        return self.shown | words_of(self.tokens) | words_in(self.name)
 
 
 class Closeness(IntEnum):

@@ -10,7 +10,7 @@ from whyred_triage.checkout.files import Files
 from whyred_triage.checkout.graph import MOST_FILES, Graph, Project
 from whyred_triage.checkout.model import Reach, Served, Suspect
 from whyred_triage.checkout.outline import outline
-from whyred_triage.checkout.outline.model import Place, words_in, words_of
+from whyred_triage.checkout.outline.model import Place, words_in
 from whyred_triage.checkout.paths import (
     INSTALLED,
     basename,
@@ -74,7 +74,6 @@ class Reaches:
         beyond = {path: 1 for path in traced if path not in graph.files}
         missing = diagnosis.missing.name if diagnosis.missing else ""
         shown = _shown(f"{diagnosis.message[:2000]} {missing}")
-        own = words_of(parsed.units[place].tokens) if place else set()
         served, recording = self._served(diagnosis), diagnosis.recording
         down = recording.failed if recording and recording.outage else None
         return Reach(
@@ -85,7 +84,8 @@ class Reaches:
             direct=graph.walked.direct,
             traced=traced,
             raised_in=(frames[-1][0], frames[-1][1].function) if frames else None,
-            words=shown | own | words_in(case.name[:500]),
+            tokens=parsed.units[place].tokens if place else (),
+            name=case.name[:500],
             weak=self._is_weak(graph, place, case.runner or diagnosis.runner),
             commit=self.tree.commit,
             test_path=place,

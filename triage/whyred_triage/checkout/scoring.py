@@ -64,7 +64,7 @@ class Scorer:
 
     @cached_property
     def _topics(self) -> frozenset[str]:
-        return self._title | _pieces(self._reach.words)
+        return self._title | _pieces(self._reach.words())
 
     @cached_property
     def _by_commit(self) -> list[list[_Vocabulary]]:

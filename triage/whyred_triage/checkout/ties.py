@@ -72,6 +72,10 @@ class Ties:
         return lead.tie
 
     @cached_property
+    def _words(self) -> frozenset[str]:
+        return self._reach.words()
+
+    @cached_property
     def _calls(self) -> Calls:
         return self._usage.calls(self._reach.test_path)
 
@@ -146,10 +150,10 @@ class Ties:
         """The points, the tie, and whether that is a path of calls."""
         reach, unit, graph = self._reach, change.unit, self._usage.graph
         if path in graph.walked.manifests:
-            about = not ABOUT.isdisjoint(unit.place[:2]) and unit.name not in reach.words
+            about = not ABOUT.isdisjoint(unit.place[:2]) and unit.name not in self._words
             return None if about and "ependencies" not in unit.place[0] else MAY_RUN, "", False
         if not is_code(path):
-            if unit.name and (unit.name in reach.words or unit.name in self._calls.names):
+            if unit.name and (unit.name in self._words or unit.name in self._calls.names):
                 return CALLED, f"the test uses the key {unit.name}", False
             return MAY_RUN, "", False
         if reach.covered is not None and unit.kind == "function":

@@ -38,7 +38,7 @@ class RunResult(Struct, frozen=True, gc=False):
         return self.key, self.batch.batch
 
 
-class Identity(Struct, frozen=True):
+class Identity(Struct, frozen=True, cache_hash=True):
     """A failing test, and the other ids whose results are its history."""
 
     key: int
@@ -98,13 +98,14 @@ class TimelineReader:
         wanting, depth = list(identities), self._window + self._window // 2
         while wanting:
             runs = (*lineage.line[-depth:], *lineage.later, *lineage.side)
-            results |= self._history.results(set().union(*_groups(wanting)), runs)
+            others = {group for each in wanting for group in (each.aliases, each.lenders)}
+            results |= self._history.results({each.key for each in wanting}.union(*others), runs)
             line, oldest = _RunOrder(lineage.line[-depth:], results), len(lineage.line) - depth
             for identity in wanting:
                 entries[identity] = line.entries(identity)
             wanting = [each for each in wanting if oldest > 0 and not self._enough(entries[each])]
             depth *= 4
-        first_seen = self._first_seen(entries)
+        new_since = self._new_since(entries)
         later, side = _RunOrder(lineage.later, results), _RunOrder(lineage.side, results)
         return {
             each: self._assemble(
@@ -112,7 +113,7 @@ class TimelineReader:
                 later.entries(each),
                 side.entries(each),
                 results[each.key],
-                first_seen[each],
+                new_since.get(each),
             )
             for each in identities
         }
@@ -120,23 +121,25 @@ class TimelineReader:
     def _enough(self, entries: list[RunResult]) -> bool:
         return _streak_start(entries) >= self._window
 
-    def _first_seen(self, entries: Mapping[Identity, list[RunResult]]) -> dict[Identity, datetime]:
-        seen = {each: min([e.run.started_at for e in found]) for each, found in entries.items()}
-        old_runs = [run for run in self._lineage.line if run.started_at <= self._old_enough]
+    def _new_since(self, entries: Mapping[Identity, list[RunResult]]) -> dict[Identity, datetime]:
+        """When each test was first seen, but for those known to be old enough."""
+        old_enough, line = self._old_enough, self._lineage.line
+        seen = {
+            each: min(e.run.started_at for e in found)
+            for each, found in entries.items()
+            if all(e.run.started_at > old_enough for e in found)
+        }
+        old_runs = [run for run in line if run.started_at <= old_enough]
         # Nearly every test is in the latest runs that are old enough, which spares a full scan.
-        for runs in (old_runs[-_RECENT_OLD_RUNS:], self._lineage.line):
-            young = [
-                each
-                for each, at in seen.items()
-                if at > self._old_enough and self._enough(entries[each])
-            ]
+        for runs in (old_runs[-_RECENT_OLD_RUNS:], line):
+            young = [e for e, at in seen.items() if at > old_enough and self._enough(entries[e])]
             if young and runs:
                 groups = _groups(young)
                 found = self._history.first_seen(set().union(*groups), runs)
                 first = {g: sorted(found[key] for key in g if key in found)[:1] for g in groups}
                 for each in young:
                     seen[each] = min([seen[each], *(at for g in each.groups for at in first[g])])
-        return seen
+        return {each: at for each, at in seen.items() if at > old_enough}
 
     def _assemble(
         self,
@@ -144,18 +147,18 @@ class TimelineReader:
         later: list[RunResult],
         side: list[RunResult],
         own: list[Result],
-        first_seen: datetime,
+        new_since: datetime | None,
     ) -> Timeline:
-        start = _streak_start(entries)
+        start, judged = _streak_start(entries), self._judged
         before = entries[max(0, start - self._window) : start]
         since = (before or entries)[0].run.started_at
         return Timeline(
             before=before,
             streak=entries[start:],
             later=later,
-            side=[entry for entry in side if entry.run.started_at >= since],
-            results_in_run=sum(r.batch in self._judged for r in own),
-            new_since=first_seen if first_seen > self._old_enough else None,
+            side=side and [entry for entry in side if entry.run.started_at >= since],
+            results_in_run=sum(r.batch in judged for r in own) if len(judged) > 1 else 1,
+            new_since=new_since,
         )
 
 

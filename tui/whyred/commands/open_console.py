@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 from contextlib import closing
@@ -47,6 +48,7 @@ def show_run(
         from whyred.console.app import ConsoleApp  # meanwhile, the engine is at work
 
         app = ConsoleApp(session, None if recorded else lambda: datetime.now(UTC))
+        gc.freeze()  # or a search for cycles goes through every module just as the verdicts come
         if parting := app.run(mouse=mouse):
             output.show(parting)
     if app.return_code:
