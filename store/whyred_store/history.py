@@ -32,8 +32,8 @@ from whyred_store.runs import Run, assemble
 T = TypeVar("T")
 _BATCH = json.Decoder(BatchRow)
 _FAILURE = json.Decoder(FailureRow)
-#: DuckDB makes a new string for each result.
-_OUTCOME = {each: each for each in OUTCOMES}
+#: As JSON, they reach Python in half the time.
+_RESULT_COLUMNS = json.Decoder(tuple[list[int], list[Outcome], list[int | None]])
 _IS_ORIGIN = f"kind = '{ORIGIN}'"
 _FORGOTTEN = FORGOTTEN_IN.format("$events")
 _PAIRS = """(SELECT pair[1], pair[2] FROM unnest(from_json(?, '[["BIGINT"]]')) pairs(pair))"""
@@ -261,13 +261,14 @@ class History:
 
     def _load_results(self, tests: list[int], loaded: frozenset[int], batches: set[int]) -> None:
         rows = self.snapshot.query(
-            f"""SELECT test, list(batch), list(outcome), list(milliseconds) FROM $results
+            f"""SELECT test, json_array(list(batch), list(outcome), list(milliseconds))
+                FROM $results
                 WHERE {among("test", tests)} AND {among("batch", batches - loaded)}
                 GROUP BY test""",
             within=batches,
         )
-        for test, ids, outcomes, times in rows:
-            self._results[test] += map(Result, ids, map(_OUTCOME.__getitem__, outcomes), times)
+        for test, columns in rows:
+            self._results[test] += map(Result, *_RESULT_COLUMNS.decode(columns))
         self._loaded.update(dict.fromkeys(tests, loaded | batches))
 
     def _failure_rows(

@@ -61,8 +61,11 @@ class Checkout:
         self._renames = lru_cache(128)(self._read_renames)
         self._former_paths = lru_cache(1024)(self._read_former_paths)
 
-    def close(self) -> None:
+    def save_cache(self) -> None:
         self._contents.memory.save()
+
+    def close(self) -> None:
+        self.save_cache()
         if self._git:
             self._git.close()
 
@@ -175,6 +178,8 @@ class Checkout:
             return Changes()
         if unknown := self.why_unknown(green, red):
             return Changes(unknown=unknown)
+        if self._commits and reach.commit:
+            self._commits.read_ahead(reach.commit, self.resolve(red))
         return self._rank(reach, self.resolve(green), self.resolve(red))
 
     def recent(self, reach: Reach, commit: str, since: datetime, until: datetime) -> Changes:

@@ -15,7 +15,7 @@ from whyred_store.git import PLAIN_DIFF, Git, GitError
 
 MOST_COMMITS = 2000
 #: Flaky tests ask for many short ranges, and starting git costs as much as reading so many commits.
-_READ_AHEAD, _READ_AHEAD_FROM = 150, 2
+_READ_AHEAD = 300
 FORMAT = "--format=%x00%H%x00%P%x00%ct%x00%an%x00%B"
 HEADER = re.compile(rb"^parent (\w+)$|^committer .* (\d+) \S+$", re.MULTILINE)
 
@@ -57,7 +57,7 @@ class Commits:
         shallow = git_dir / "shallow"
         self.cut = frozenset(shallow.read_text().split() if shallow.is_file() else ())
         self._commits: dict[str, Commit] = {}
-        self._ranges_read = 0
+        self._read_ahead_from: set[str] = set()
         self._header = cache(self._read_header)
         self.between = lru_cache(256)(self._between)
         self.bounds = lru_cache(256)(self._bounds)
@@ -66,6 +66,13 @@ class Commits:
         if sha not in self._commits:
             self._log("-1", "--end-of-options", sha)
         return self._commits.get(sha)
+
+    def read_ahead(self, tip: str, wanted: str) -> None:
+        """Read the commits before `tip`, once, if an earlier one is wanted and not yet known."""
+        if wanted != tip and wanted not in self._commits and tip not in self._read_ahead_from:
+            self._read_ahead_from.add(tip)
+            with suppress(GitError):
+                self._read("-M", f"--max-count={_READ_AHEAD}", "--end-of-options", tip)
 
     def time(self, sha: str) -> int:
         return self._header(sha)[1]
@@ -85,10 +92,6 @@ class Commits:
     def _between(self, base: str, tip: str) -> Stretch:
         if base == tip:
             return Stretch()
-        if tip not in self._commits and self._ranges_read >= _READ_AHEAD_FROM:
-            with suppress(GitError):
-                self._read("-M", f"--max-count={_READ_AHEAD}", "--end-of-options", tip)
-        self._ranges_read += 1
         commits = self._known_line(base, tip) or self._log(
             f"--max-count={MOST_COMMITS + 1}", "--end-of-options", f"{base}..{tip}" if base else tip
         )

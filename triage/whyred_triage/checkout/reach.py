@@ -10,7 +10,7 @@ from whyred_triage.checkout.files import Files
 from whyred_triage.checkout.graph import MOST_FILES, Graph, Project
 from whyred_triage.checkout.model import Reach, Served, Suspect
 from whyred_triage.checkout.outline import outline
-from whyred_triage.checkout.outline.model import Place, words_in
+from whyred_triage.checkout.outline.model import Place, Unit, words_in
 from whyred_triage.checkout.paths import (
     INSTALLED,
     basename,
@@ -63,10 +63,8 @@ class Reaches:
     def of(self, case: Case, diagnosis: Diagnosis) -> Reach:
         test_file = find_test_file(self.project, case, [p for p, _ in self._frames(diagnosis, "")])
         graph = self.usage(test_file).graph
-        parsed = outline_for(self.tree, test_file, "" if diagnosis.load_error else bare_name(case))
-        if parsed.flaw:
-            self.tree.contents.flaws[test_file] = parsed.flaw
-        place = () if diagnosis.load_error else find_place(parsed, case)
+        test = None if diagnosis.load_error else self._test_in(test_file, case)
+        place = test.place if test else ()
         frames = self._frames(diagnosis, test_file)
         traced: dict[str, frozenset[str]] = {}
         for path, frame in frames:
@@ -79,12 +77,12 @@ class Reaches:
         return Reach(
             test_file=test_file,
             title=f"{case.classname[:200]} {case.name[:500]}",
-            test_line=parsed.units[place].line if place else case.line,
+            test_line=test.line if test else case.line,
             files=graph.files | beyond if beyond else graph.files,
             direct=graph.walked.direct,
             traced=traced,
             raised_in=(frames[-1][0], frames[-1][1].function) if frames else None,
-            tokens=parsed.units[place].tokens if place else (),
+            tokens=test.tokens if test else (),
             name=case.name[:500],
             weak=self._is_weak(graph, place, case.runner or diagnosis.runner),
             commit=self.tree.commit,
@@ -97,6 +95,12 @@ class Reaches:
             other_handlers=self._site.other_handlers(served, down) if down else frozenset(),
             loading=not missing and (diagnosis.load_error or diagnosis.error_type in LOAD_ERRORS),
         )
+
+    def _test_in(self, test_file: str, case: Case) -> Unit | None:
+        parsed = outline_for(self.tree, test_file, bare_name(case))
+        if parsed.flaw:
+            self.tree.contents.flaws[test_file] = parsed.flaw
+        return parsed.units[place] if (place := find_place(parsed, case)) else None
 
     def _runners_files(self, folder: str) -> list[str]:
         return sorted(f for f in self.tree.files_in(folder) if runners_files().match(basename(f)))

@@ -171,13 +171,15 @@ class Ties:
 
     def _use_of_code(self, path: str, change: Change) -> tuple[float | None, str, bool]:
         reach, unit = self._reach, change.unit
+        is_shown = unit.kind == "import" and not reach.shown.isdisjoint(change.words)
+        if is_shown and change.new and "<module>" in reach.traced.get(path, ()):
+            return CALLED, "", False  # its file was loading, and the error names it
         if call := self._calls.reached.get((path, unit.place)):
             return CALLED + PER_CALL * call.depth, "", bool(unit.place)
         if not change.new and unit.name in self._calls.names:
             # Any code may name what an import brought, and need not mean this one.
             is_import = unit.kind == "import"
             return (MAY_RUN, "", False) if is_import else (CALLED, f"{unit.name} is gone", False)
-        is_shown = unit.kind == "import" and not reach.shown.isdisjoint(change.words)
         cannot_tell = is_shown or (reach.weak and unit.kind != "test")
         if cannot_tell or self._usage.may_run(reach.test_path, path, unit, added=not change.old):
             return MAY_RUN, "", False

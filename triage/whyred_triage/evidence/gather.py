@@ -34,7 +34,6 @@ from whyred_triage.evidence.proximity import Proximity, between, measure_proximi
 from whyred_triage.evidence.record import Record, read_record
 from whyred_triage.evidence.timeline import (
     Identity,
-    RunResult,
     Timeline,
     TimelineReader,
     results_of,
@@ -69,10 +68,11 @@ class Gatherer:
         reader = TimelineReader(self._history, lineage, self._settings)
         # DuckDB reads the history on another core, while the logs and the code are read here.
         with ThreadPoolExecutor(1) as beside:
-            reading = beside.submit(reader.read, [Identity(case.key) for case in cases])
+            reading = beside.submit(self._read_past, reader, cases)
             failures = self._failed_tests(lineage.run, cases)
-        timelines = self._with_former_ids(lineage, failures, reader, reading.result())
-        self._diagnose(each for timeline in timelines for each in timeline.everything)
+        own, errors = reading.result()
+        self._diagnose(errors)
+        timelines = self._with_former_ids(lineage, failures, reader, own)
         alone = self._alone(failures, timelines)
         if base := lineage.base:
             there = self._history.failures(base.run)
@@ -129,10 +129,23 @@ class Gatherer:
             self._diagnoses[place] = self._diagnoser.diagnose(case)
         return self._diagnoses[place]
 
-    def _diagnose(self, entries: Iterable[RunResult]) -> None:
-        places = {entry.place for entry in entries if entry.outcome != "passed"}
+    def _read_past(
+        self, reader: TimelineReader, cases: Sequence[FailureRow]
+    ) -> tuple[dict[Identity, Timeline], list[FailureRow]]:
+        timelines = reader.read([Identity(case.key) for case in cases])
+        return timelines, self._errors(timelines.values(), but=cases)
+
+    def _errors(
+        self, timelines: Iterable[Timeline], but: Sequence[FailureRow] = ()
+    ) -> list[FailureRow]:
+        """Their failures that have no diagnosis yet."""
+        places = {e.place for each in timelines for e in each.everything if e.outcome != "passed"}
+        places -= {(case.key, case.batch) for case in but}
         # Taking a dictionary's keys from a set goes through them all.
-        for case in self._history.errors(places.difference(self._diagnoses)).values():
+        return list(self._history.errors(places.difference(self._diagnoses)).values())
+
+    def _diagnose(self, cases: Iterable[FailureRow]) -> None:
+        for case in cases:
             self.diagnosis(case)
 
     def _with_former_ids(
@@ -158,7 +171,9 @@ class Gatherer:
                 each: replace(identity, inferred=self._inference.passes(each, runs))
                 for each, identity in identities.items()
             }
-        timelines |= reader.read([each for each in identities.values() if each not in timelines])
+        others = reader.read([each for each in identities.values() if each not in timelines])
+        self._diagnose(self._errors(others.values()))
+        timelines |= others
         return [timelines[identities[failure]] for failure in failures]
 
     def _lacks_history(self, failure: FailedTest, timeline: Timeline, lineage: Lineage) -> bool:

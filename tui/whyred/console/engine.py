@@ -123,6 +123,7 @@ class Engine:
             self._triage = workspace.classify(
                 self._run_id, suite=inputs.suite, branch=inputs.branch
             )
+        workspace.checkout.save_cache()  # this process is killed, not closed
         return Shown(self._triage, runs, workspace.notes)
 
 
