@@ -2,7 +2,7 @@ import pytest
 
 from checkout_support import TESTS, UNITS, blamed, changes_since, failing, opened
 from whyred_triage.checkout.files import Contents, Files
-from whyred_triage.checkout.outline import outline
+from whyred_triage.checkout.outline import outline, plain_tests
 from whyred_triage.checkout.testfile import LONG, outline_for
 from whyred_triage.diagnosis.model import Diagnosis
 
@@ -89,3 +89,11 @@ def test_a_long_file_that_a_commit_broke_is_warned_of_every_time(shop, broken):
         with opened(shop.path) as checkout:
             checkout.changes(checkout.reach(shop.head, failing(), Diagnosis()), green, shop.head)
             assert checkout.unparsed()[0].startswith(f"{TESTS} could not be parsed")
+
+
+def test_a_plain_test_is_located_where_the_parser_finds_it():
+    whole = outline(SOURCE, "py")
+    found = plain_tests(SOURCE, "py")
+    assert set(found) == {"test_postage", "test_other"}
+    for name, (place, line) in found.items():
+        assert [(unit.place, unit.line) for unit in whole.named[name]] == [(place, line)]

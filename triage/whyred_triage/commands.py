@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import shlex
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, lru_cache
 from pathlib import PurePosixPath
@@ -161,8 +160,8 @@ def show(commit: str) -> str:
     return f"git show {commit[:12]}"
 
 
-def collect(rerun: list[str], runs: int) -> str:
-    return shlex.join(["whyred", "collect", "--runs", str(runs), "--", *rerun]) if rerun else ""
+def collect(rerun: str, runs: int) -> str:
+    return rerun and f"whyred collect --runs {runs} -- {rerun}"
 
 
 def _file_pattern(file: str) -> str:

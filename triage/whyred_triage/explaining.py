@@ -55,9 +55,9 @@ def explain(
     kind = choose_kind(evidence, verdict, stale=rename is not None)
     confidence, doubts = rate_confidence(evidence, verdict)
     routing = route(evidence, verdict)
-    advice = Adviser(evidence, routing, culprit, owners, rename, rerun, shlex.join(prove)).advise(
-        verdict
-    )
+    rerun_line, prove_line = shlex.join(rerun), shlex.join(prove)
+    adviser = Adviser(evidence, routing, culprit, owners, rename, rerun_line, prove_line)
+    advice = adviser.advise(verdict)
     return Judgement(
         test=str(case.test),
         verdict=verdict,
@@ -98,7 +98,7 @@ def explain(
         commits_in_range=evidence.changes.commits,
         brief_why=advice.brief_why,
         brief_next=advice.brief_next,
-        rerun=shlex.join(rerun),
+        rerun=rerun_line,
     )
 
 

@@ -39,7 +39,7 @@ class Adviser(Struct, frozen=True):
     culprit: Suspect | None
     owners: tuple[str, ...]
     rename: Rename | None
-    rerun: list[str]
+    rerun: str
     #: The command that settles it by running; empty where no commit holds its code.
     prove: str
 
@@ -81,7 +81,7 @@ class Adviser(Struct, frozen=True):
         return replace(advice, handoff=tuple(names.get(name, name) for name in advice.handoff))
 
     def _run_it(self, text: str) -> Step:
-        return Step(f"{text}:", shlex.join(self.rerun)) if self.rerun else Step(f"{text}.")
+        return Step(f"{text}:", self.rerun) if self.rerun else Step(f"{text}.")
 
     def _prove_it(self, text: str) -> tuple[Step, ...]:
         return (Step(f"{text}:", self.prove),) if self.prove else ()

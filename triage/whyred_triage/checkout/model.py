@@ -8,7 +8,6 @@ from enum import IntEnum
 
 from msgspec import Struct
 
-from whyred_triage.checkout.outline.model import words_in, words_of
 from whyred_triage.diagnosis.recording import PageRequest, Recording
 
 
@@ -30,8 +29,9 @@ class Reach(Struct, frozen=True, kw_only=True):
     #: Empty if the test's file was not found.
     test_file: str = ""
     test_line: int | None = None
-    #: Its class name and name, as reported.
+    #: Its class name and name, as reported, and its name alone.
     title: str = ""
+    name: str = ""
     #: Every file reached, with its distance in imports. The test's own file is at 0.
     files: Mapping[str, int] = {}
     #: The test's file and what it imports directly, seen through barrels and re-exports.
@@ -40,9 +40,6 @@ class Reach(Struct, frozen=True, kw_only=True):
     traced: Mapping[str, frozenset[str]] = {}
     #: The file and function of the innermost frame that is in the repository.
     raised_in: tuple[str, str] | None = None
-    #: The test's own code, as its outline has it, and its name.
-    tokens: Sequence[str] = ()
-    name: str = ""
     #: The test imports no product code, or was not found, so it reaches all code, weakly.
     weak: bool = False
     #: The commit that was read; empty for the working tree.
@@ -63,10 +60,6 @@ class Reach(Struct, frozen=True, kw_only=True):
     loading: bool = False
     #: By file, the places of the functions that coverage saw it run. None without coverage.
     covered: Mapping[str, frozenset[tuple[str, ...]]] | None = None
-
-    def words(self) -> frozenset[str]:
-        """Names that the test and its failure mention, to tell which changed code it uses."""
-        return self.shown | words_of(self.tokens) | words_in(self.name)
 
 
 class Closeness(IntEnum):

@@ -11,6 +11,7 @@ from msgspec import Struct
 from whyred_store.git import display
 from whyred_store.records import Case
 from whyred_triage.checkout.files import Files
+from whyred_triage.checkout.memory import kept
 from whyred_triage.checkout.model import Quarantine, Reach
 from whyred_triage.checkout.outline.model import Mark
 from whyred_triage.checkout.paths import ancestors, extension, join, parent
@@ -143,8 +144,10 @@ def _is_owner(owner: str, folder: str, case: Case, reach: Reach) -> bool:
 
 def _marked(tree: Files, case: Case, reach: Reach) -> Quarantine | None:
     path = reach.test_file
+    if not tree.parsed(path, _names_a_tag):
+        return None
     parsed = outline_for(tree, path, bare_name(case))
-    place = find_place(parsed, case) if parsed.has_marks else ()
+    place = find_place(parsed, case)
     for unit in parsed.around(place) if place else ():
         for mark in unit.marks:
             if label := _label(mark):
@@ -152,6 +155,11 @@ def _marked(tree: Files, case: Case, reach: Reach) -> Quarantine | None:
                     display(f"{label} in {path}:{mark.line}"), _category(mark.arguments)
                 )
     return None
+
+
+@kept
+def _names_a_tag(text: str, _: str) -> bool:
+    return any(map(text.lower().__contains__, TAGS))
 
 
 def _label(mark: Mark) -> str:

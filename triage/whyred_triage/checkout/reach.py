@@ -10,7 +10,7 @@ from whyred_triage.checkout.files import Files
 from whyred_triage.checkout.graph import MOST_FILES, Graph, Project
 from whyred_triage.checkout.model import Reach, Served, Suspect
 from whyred_triage.checkout.outline import outline
-from whyred_triage.checkout.outline.model import Place, Unit, words_in
+from whyred_triage.checkout.outline.model import Place, words_in
 from whyred_triage.checkout.paths import (
     INSTALLED,
     basename,
@@ -21,7 +21,7 @@ from whyred_triage.checkout.paths import (
 )
 from whyred_triage.checkout.scope import Scope
 from whyred_triage.checkout.site import Site
-from whyred_triage.checkout.testfile import bare_name, find_place, find_test_file, outline_for
+from whyred_triage.checkout.testfile import find_test_file, locate_test
 from whyred_triage.checkout.usage import Usage
 from whyred_triage.checkout.webserver import DID_NOT_START, started
 from whyred_triage.diagnosis.locators import sought_by
@@ -63,8 +63,10 @@ class Reaches:
     def of(self, case: Case, diagnosis: Diagnosis) -> Reach:
         test_file = find_test_file(self.project, case, [p for p, _ in self._frames(diagnosis, "")])
         graph = self.usage(test_file).graph
-        test = None if diagnosis.load_error else self._test_in(test_file, case)
-        place = test.place if test else ()
+        place: Place
+        place, line = (
+            ((), case.line) if diagnosis.load_error else locate_test(self.tree, test_file, case)
+        )
         frames = self._frames(diagnosis, test_file)
         traced: dict[str, frozenset[str]] = {}
         for path, frame in frames:
@@ -77,12 +79,11 @@ class Reaches:
         return Reach(
             test_file=test_file,
             title=f"{case.classname[:200]} {case.name[:500]}",
-            test_line=test.line if test else case.line,
+            test_line=line,
             files=graph.files | beyond if beyond else graph.files,
             direct=graph.walked.direct,
             traced=traced,
             raised_in=(frames[-1][0], frames[-1][1].function) if frames else None,
-            tokens=test.tokens if test else (),
             name=case.name[:500],
             weak=self._is_weak(graph, place, case.runner or diagnosis.runner),
             commit=self.tree.commit,
@@ -95,12 +96,6 @@ class Reaches:
             other_handlers=self._site.other_handlers(served, down) if down else frozenset(),
             loading=not missing and (diagnosis.load_error or diagnosis.error_type in LOAD_ERRORS),
         )
-
-    def _test_in(self, test_file: str, case: Case) -> Unit | None:
-        parsed = outline_for(self.tree, test_file, bare_name(case))
-        if parsed.flaw:
-            self.tree.contents.flaws[test_file] = parsed.flaw
-        return parsed.units[place] if (place := find_place(parsed, case)) else None
 
     def _runners_files(self, folder: str) -> list[str]:
         return sorted(f for f in self.tree.files_in(folder) if runners_files().match(basename(f)))

@@ -17,7 +17,7 @@ from whyred_triage.checkout.edits import Change
 from whyred_triage.checkout.model import Reach
 from whyred_triage.checkout.outline.model import words_of
 from whyred_triage.checkout.paths import basename, is_product, stem
-from whyred_triage.checkout.ties import Lead
+from whyred_triage.checkout.ties import Lead, Ties
 
 # What kind of edit it is.
 REWRITES, OF_LOGIC, IDLE, OF_TESTS, MERGE = 1.5, 1.5, -5.0, -1.0, -2.0
@@ -51,8 +51,8 @@ class _Vocabulary(NamedTuple):
 class Scorer:
     """Counts nothing until it is asked, which it seldom is where one change stands alone."""
 
-    def __init__(self, reach: Reach, leads: Sequence[Lead]) -> None:
-        self._reach, self._leads = reach, leads
+    def __init__(self, reach: Reach, ties: Ties, leads: Sequence[Lead]) -> None:
+        self._reach, self._ties, self._leads = reach, ties, leads
 
     @cached_property
     def _shown(self) -> frozenset[str]:
@@ -64,7 +64,7 @@ class Scorer:
 
     @cached_property
     def _topics(self) -> frozenset[str]:
-        return self._title | _pieces(self._reach.words())
+        return self._title | _pieces(self._ties.words)
 
     @cached_property
     def _by_commit(self) -> list[list[_Vocabulary]]:

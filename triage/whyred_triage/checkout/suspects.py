@@ -39,7 +39,7 @@ class _Weighed(NamedTuple):
 def rank(reach: Reach, usage: Usage, edits: Edits) -> Changes:
     ties = Ties(reach, usage)
     leads = list(ties.leads(edits))
-    scorer = Scorer(reach, leads)
+    scorer = Scorer(reach, ties, leads)
     # Weights only tell one lead from another.
     points = scorer.points if sum(lead.used for lead in leads) > 1 else lambda _: 0.0
     groups = [_weighed(same, points) for same in split(leads, lambda lead: lead.touch.commit.sha)]

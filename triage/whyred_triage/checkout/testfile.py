@@ -9,7 +9,7 @@ from whyred_store.records import Case
 from whyred_triage.checkout.files import Files
 from whyred_triage.checkout.graph import Project
 from whyred_triage.checkout.imports.packages import JVM, vocabulary
-from whyred_triage.checkout.outline import length, outline, part_of_tests
+from whyred_triage.checkout.outline import length, outline, part_of_tests, plain_tests
 from whyred_triage.checkout.outline.model import Outline, Place, Unit
 from whyred_triage.checkout.paths import is_code, is_test, matches, nearest
 
@@ -85,6 +85,18 @@ def outline_for(tree: Files, path: str, test: str) -> Outline:
         if test in joined.named and not (shared.flaw or own.flaw):
             return joined
     return tree.parsed(path, outline)
+
+
+def locate_test(tree: Files, path: str, case: Case) -> tuple[Place, int | None]:
+    """Its place in the file and its line. No place, and the report's line, if it is not found."""
+    name = bare_name(case)
+    if found := tree.parsed(path, plain_tests).get(name):
+        return found
+    parsed = outline_for(tree, path, name)
+    if parsed.flaw:
+        tree.contents.flaws[path] = parsed.flaw
+    place = find_place(parsed, case)
+    return place, parsed.units[place].line if place else case.line
 
 
 def find_place(outline: Outline, case: Case) -> Place:

@@ -12,8 +12,9 @@ from whyred_triage.checkout.browser import browser_tie
 from whyred_triage.checkout.calls import Calls
 from whyred_triage.checkout.edits import Change, Edits, Touch
 from whyred_triage.checkout.model import Closeness, Reach
-from whyred_triage.checkout.outline.model import Unit, words_in
+from whyred_triage.checkout.outline.model import Unit, words_in, words_of
 from whyred_triage.checkout.paths import basename, is_code, is_product, join, parent, stem
+from whyred_triage.checkout.testfile import outline_for
 from whyred_triage.checkout.usage import Usage
 
 #: Of the files that a weak reach adds, the latest are parsed, and no more than these weighed.
@@ -72,8 +73,15 @@ class Ties:
         return lead.tie
 
     @cached_property
-    def _words(self) -> frozenset[str]:
-        return self._reach.words()
+    def words(self) -> frozenset[str]:
+        """Names that the test and its failure mention, to tell which changed code it uses."""
+        reach = self._reach
+        words = reach.shown | words_in(reach.name)
+        if not reach.test_path:
+            return words
+        parsed = outline_for(self._usage.graph.tree, reach.test_file, reach.test_path[-1])
+        test = parsed.units.get(reach.test_path)
+        return words | words_of(test.tokens if test else ())
 
     @cached_property
     def _calls(self) -> Calls:
@@ -150,10 +158,10 @@ class Ties:
         """The points, the tie, and whether that is a path of calls."""
         reach, unit, graph = self._reach, change.unit, self._usage.graph
         if path in graph.walked.manifests:
-            about = not ABOUT.isdisjoint(unit.place[:2]) and unit.name not in self._words
+            about = not ABOUT.isdisjoint(unit.place[:2]) and unit.name not in self.words
             return None if about and "ependencies" not in unit.place[0] else MAY_RUN, "", False
         if not is_code(path):
-            if unit.name and (unit.name in self._words or unit.name in self._calls.names):
+            if unit.name and (unit.name in self.words or unit.name in self._calls.names):
                 return CALLED, f"the test uses the key {unit.name}", False
             return MAY_RUN, "", False
         if reach.covered is not None and unit.kind == "function":

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property, partial
+from functools import partial
 
 from msgspec import Struct
 
@@ -19,10 +19,17 @@ from whyred_triage.settings import Settings
 Diagnoses = Mapping[tuple[int, int], Diagnosis]
 
 
-class Record(Struct, frozen=True, kw_only=True, dict=True):
+class Record(Struct, frozen=True, kw_only=True):
     timeline: Timeline
     machines: Machines
+    last_green: RunResult | None
     first_red: RunResult
+    #: Failures in a row, later re-runs included.
+    streak: int
+    #: In the window before the streak. A pass on a retry counts among both.
+    passes: int
+    earlier_failures: int
+    passes_in_a_row: int
     #: Failures with today's signature in the streak and in later re-runs, this one included.
     repeats: int
     strict_flips: frozenset[Code]
@@ -36,6 +43,8 @@ class Record(Struct, frozen=True, kw_only=True, dict=True):
     #: It passed on a developer's machine, which clears no bug that only CI shows.
     passed_locally: bool
     episodes: Sequence[Episode]
+    #: Those that show that this signature has come and gone.
+    gone_by_itself: Sequence[Episode]
     #: An earlier failure had the very same message, compared values and all.
     same_words: bool
     #: Passes before the first red, back to an uncured failure with today's signature.
@@ -43,27 +52,6 @@ class Record(Struct, frozen=True, kw_only=True, dict=True):
     #: The share of the window's runs that failed, and of the latest that failed or were retried.
     fail_rate: float
     flakiness: float
-
-    @property
-    def last_green(self) -> RunResult | None:
-        return self.timeline.before[-1] if self.timeline.before else None
-
-    @cached_property
-    def streak(self) -> int:
-        return len(self.timeline.streak) + sum(entry.failed for entry in self.timeline.later)
-
-    @cached_property
-    def passes(self) -> int:
-        return [entry.failed for entry in self.timeline.before].count(False)
-
-    @cached_property
-    def passes_in_a_row(self) -> int:
-        failed = [entry.failed for entry in reversed(self.timeline.before)]
-        return failed.index(True) if self.fail_rate else len(failed)
-
-    @cached_property
-    def earlier_failures(self) -> int:
-        return sum(entry.outcome != "passed" for entry in self.timeline.before)
 
     @property
     def flipped(self) -> bool:
@@ -75,17 +63,7 @@ class Record(Struct, frozen=True, kw_only=True, dict=True):
         """This signature was once a breakage, so its brief showings promise no recovery."""
         return any(episode.lasting for episode in self.episodes)
 
-    @cached_property
-    def gone_by_itself(self) -> list[Episode]:
-        """The episodes that show that this signature has come and gone."""
-        if self.has_lasted:
-            return []
-        proven = [each for each in self.episodes if each.ending in ("flipped", "recovered")]
-        # One bug may be fixed and come back, but hardly twice.
-        brief = [each for each in self.episodes if each.ending == "unverified" and each.length <= 2]
-        return proven + (brief if len(brief) >= 2 else [])
-
-    @cached_property
+    @property
     def come_and_gone(self) -> bool:
         return bool(self.gone_by_itself)
 
@@ -124,10 +102,16 @@ def read_record(
     ).find(before, timeline.side)
     # A re-run on another machine may print the same failure with other frames.
     failed_again = (diagnoses.get(entry.place) for entry in timeline.later if entry.failed)
-    latest = before[-settings.flakiness_runs :]
+    outcomes = [entry.outcome for entry in before]
+    latest, failures = outcomes[-settings.flakiness_runs :], outcomes.count("failed")
     return Record(
         timeline=timeline,
         machines=machines,
+        last_green=before[-1] if before else None,
+        streak=len(timeline.streak) + sum(entry.failed for entry in timeline.later),
+        passes=len(before) - failures,
+        earlier_failures=len(before) - outcomes.count("passed"),
+        passes_in_a_row=outcomes[::-1].index("failed") if failures else len(before),
         first_red=next((e for e in timeline.streak if _alike(e, today, diagnoses)), now),
         repeats=sum(e is now or _alike(e, today, diagnoses) for e in timeline.streak)
         + sum(each is not None and each.is_like(today) for each in failed_again),
@@ -138,11 +122,21 @@ def read_record(
         passed_elsewhere=any(entry.batch.is_local == now.batch.is_local for entry in elsewhere),
         passed_locally=any(entry.batch.is_local and not now.batch.is_local for entry in elsewhere),
         episodes=episodes,
+        gone_by_itself=_gone_by_itself(episodes),
         same_words=any(diagnoses[place].message == today.message for place in same),
-        clean_greens=_clean_greens(before, episodes),
-        fail_rate=[entry.failed for entry in before].count(True) / max(1, len(before)),
-        flakiness=sum(entry.outcome != "passed" for entry in latest) / max(1, len(latest)),
+        clean_greens=_clean_greens(before, episodes) if episodes else len(before) - failures,
+        fail_rate=failures / max(1, len(before)),
+        flakiness=(len(latest) - latest.count("passed")) / max(1, len(latest)),
     )
+
+
+def _gone_by_itself(episodes: Sequence[Episode]) -> Sequence[Episode]:
+    if not episodes or any(each.lasting for each in episodes):
+        return ()
+    proven = [each for each in episodes if each.ending in ("flipped", "recovered")]
+    # One bug may be fixed and come back, but hardly twice.
+    brief = [each for each in episodes if each.ending == "unverified" and each.length <= 2]
+    return proven + (brief if len(brief) >= 2 else [])
 
 
 def _alike(entry: RunResult, today: Diagnosis, diagnoses: Diagnoses) -> bool:
@@ -152,8 +146,6 @@ def _alike(entry: RunResult, today: Diagnosis, diagnoses: Diagnoses) -> bool:
 
 def _clean_greens(before: Sequence[RunResult], episodes: Sequence[Episode]) -> int:
     uncured = {episode.last for episode in episodes if episode.ending not in ("cured", "machine")}
-    if not uncured:
-        return [entry.failed for entry in before].count(False)
     greens = 0
     for entry in reversed(before):
         if entry.run in uncured:

@@ -25,7 +25,8 @@ def with_suspects(failures: Sequence[Evidence]) -> list[Evidence]:
 
 def vote(rankings: Sequence[Sequence[Suspect]]) -> list[tuple[Suspect, ...]]:
     shares = [[each.share for each in suspects] for suspects in rankings]
-    for _ in range(_ROUNDS if len(rankings) > 1 else 1):
+    is_open = len(rankings) > 1 and max(map(len, rankings)) > 1
+    for _ in range(_ROUNDS if is_open else 1):
         votes: dict[str, float] = defaultdict(float)
         for suspects, own in zip(rankings, shares, strict=True):
             for suspect, share in zip(suspects, own, strict=True):

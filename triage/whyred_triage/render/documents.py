@@ -9,7 +9,7 @@ from typing import Any
 from msgspec.structs import asdict
 
 from whyred_store.runs import Run
-from whyred_triage.judgement import Judgement, Problem, Triage
+from whyred_triage.judgement import Judgement, Problem, RuleResult, Triage
 from whyred_triage.notes import Dismissal, Note
 from whyred_triage.render.proof import proof_document
 
@@ -122,16 +122,17 @@ def _failure(judgement: Judgement) -> dict[str, Any]:
             }
             for suspect in judgement.suspects
         ],
-        "rules": [
-            {
-                "rule": rule.rule,
-                "verdict": rule.verdict,
-                "fired": rule.fired,
-                "conditions": [
-                    {"name": each.name, "state": each.state, "evidence": each.evidence}
-                    for each in rule.conditions
-                ],
-            }
-            for rule in judgement.rules
-        ],
+        "rules": _rules(judgement.rules),
     }
+
+
+def _rules(rules: tuple[RuleResult, ...]) -> list[dict[str, Any]]:
+    return [
+        {
+            "rule": rule.rule,
+            "verdict": rule.verdict,
+            "fired": rule.fired,
+            "conditions": list(map(asdict, rule.conditions)),
+        }
+        for rule in rules
+    ]

@@ -6,8 +6,6 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
-from whyred_store.readers.job_log.excerpt import cause
-from whyred_store.readers.job_log.signs import AFTERWORD
 from whyred_store.records import JOB
 from whyred_store.runs import Run
 from whyred_triage.checkout.model import Suspect
@@ -79,6 +77,9 @@ def run_link(run: Run) -> str:
 def trace_lines(judgement: Judgement, most: int) -> str:
     """The few lines of its log from the cause on, or else up to where it was raised."""
     if judgement.excerpt and judgement.classname == JOB:
+        from whyred_store.readers.job_log.excerpt import cause
+        from whyred_store.readers.job_log.signs import AFTERWORD
+
         lines = judgement.excerpt.split("\n")
         lines = [line for line in lines if not AFTERWORD.match(line)] or lines
         start = max(0, min(lines.index(cause(lines)) - 1, len(lines) - most))

@@ -13,7 +13,6 @@ from whyred.console.highlight import code_lines
 from whyred.console.listing import TestRow
 from whyred.console.text import ACCENT, BAD, FAINT, STRONG
 from whyred_store.errors import WhyredError
-from whyred_store.readers.job_log.excerpt import cause
 from whyred_triage.wording import short
 
 if TYPE_CHECKING:
@@ -55,6 +54,8 @@ def read_log(entry: TestRow) -> Document:
 
 def _job_log(name: str, output: str, excerpt: str) -> Document:
     """Open at the cause, with the excerpt's lines standing out."""
+    from whyred_store.readers.job_log.excerpt import cause
+
     chosen, lines = excerpt.split("\n"), [line.rstrip()[:500] for line in output.split("\n")]
     numbers = {line: number for number, line in enumerate(lines, 1)}
     telling = {numbers.get(line) for line in chosen}

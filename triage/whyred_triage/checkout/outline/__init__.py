@@ -83,6 +83,16 @@ def part_of_tests(text: str, _: str, name: str) -> Outline:
 
 
 @kept
+def plain_tests(text: str, extension: str) -> dict[str, tuple[Place, int]]:
+    """The tests whose place and line can be told without parsing, by name."""
+    if extension != "py" or _is_opaque(text):
+        return {}
+    from whyred_triage.checkout.outline import single
+
+    return single.located(text)
+
+
+@kept
 def length(text: str, _: str) -> int:
     return len(text)
 

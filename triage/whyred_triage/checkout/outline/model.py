@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterable
-from functools import cached_property
 from hashlib import sha256
 from string import punctuation
 from typing import Literal
@@ -75,11 +74,6 @@ class Outline(Struct, eq=False, dict=True):
         for unit in self.units.values():
             if unit.place:
                 self._index(unit)
-
-    @cached_property
-    def has_marks(self) -> bool:
-        """To be asked only once it is whole."""
-        return any(unit.marks for unit in self.units.values())
 
     def _index(self, unit: Unit) -> None:
         self.named.setdefault(unit.name, []).append(unit)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from functools import lru_cache
 
 from whyred_triage.checkout.outline import python
@@ -34,6 +35,19 @@ def only(text: str, name: str) -> Outline:
         code += "\n" * (text.count("\n", 0, each.start) - code.count("\n")) + f"{each.text}\n"
     units = python.read(code).units.items()
     return Outline({place: unit for place, unit in units if unit.kind != "class"})
+
+
+def located(text: str) -> dict[str, tuple[Place, int]]:
+    """By name, the place and the line of each test that stands alone and has no namesake."""
+    names = Counter(place[-1] for place, found in definitions(text).items() for _ in found)
+    found, line, position = {}, 1, 0
+    for each in _alone(text):
+        name = each.place[-1]
+        start = each.start + each.text.index(f"def {name}")  # below its decorators
+        line, position = line + text.count("\n", position, start), start
+        if names[name] == 1:
+            found[name] = each.place, line
+    return found
 
 
 @lru_cache(64)

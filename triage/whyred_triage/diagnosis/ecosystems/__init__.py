@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import cache
 from importlib import import_module
 
 from whyred_store.records import JOB, Case, Failure
@@ -22,7 +23,12 @@ def ecosystem_of(failure: Failure, case: Case) -> Ecosystem:
         or _marked(f"{failure.type} {failure.message}".lstrip())
         or language_of(case.classname.rpartition(".")[2]).traces
     )
-    ecosystem: Ecosystem = import_module(f"{__name__}.{name or 'other'}").ECOSYSTEM
+    return _load(name or "other")
+
+
+@cache
+def _load(name: str) -> Ecosystem:
+    ecosystem: Ecosystem = import_module(f"{__name__}.{name}").ECOSYSTEM
     return ecosystem
 
 
