@@ -61,8 +61,9 @@ def _load_in_workers(
     try:
         for source in sources:
             under_way.append(pool.submit(_load_in_worker, source))
-            if len(under_way) > 4 * workers:
+            if len(under_way) > 10 * workers:
                 yield under_way.popleft().result()
+        pool.shutdown(wait=False)  # so that they end while the last runs are written
         while under_way:
             yield under_way.popleft().result()
     except BrokenExecutor as error:

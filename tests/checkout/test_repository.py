@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from datetime import timedelta
+from itertools import pairwise
 
 import pytest
 
@@ -193,3 +194,20 @@ def test_a_repository_that_git_distrusts_names_the_remedy(tmp_path, monkeypatch)
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "none"))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     assert f"safe.directory {repo.path}" in Checkout(repo.path, Settings()).problem
+
+
+def test_earlier_ranges_read_the_same_with_the_commits_after_them(shop):
+    commits = [shop.head]
+    commits += (shop.edit("Charge more", CART, str(n), str(n + 1)) for n in range(250, 254))
+    shop.git("checkout", "-q", "-b", "side", commits[1])
+    side = shop.edit("Round down", UNITS, "-(-grams // 1000)", "grams // 1000")
+    shop.git("checkout", "-q", "-")
+    shop.merge("side")
+    merge = shop.head
+    shop.commit("Say more", {"README.md": "A shop.\n"})
+    with opened(shop.path) as checkout:
+        now = reach(checkout, shop.head)
+        for green, red in pairwise(commits):
+            assert blamed(checkout.changes(now, green, red)) == [red]
+        assert blamed(checkout.changes(now, commits[-1], merge)) == [side]
+        assert blamed(checkout.changes(now, commits[1], side)) == [side]

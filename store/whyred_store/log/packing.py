@@ -6,7 +6,6 @@ import gzip
 import re
 from contextlib import suppress
 from datetime import UTC
-from functools import lru_cache
 from hashlib import sha256
 from pathlib import PurePosixPath
 
@@ -14,7 +13,7 @@ from msgspec import Raw
 from msgspec.json import encode
 from msgspec.structs import asdict, replace
 
-from whyred_store.log.schema import LONGEST_MILLISECONDS, BatchRow, Packed
+from whyred_store.log.schema import BatchRow, Packed
 from whyred_store.records import (
     OUTCOMES,
     Attachment,
@@ -56,7 +55,7 @@ class Packer:
             "batch": row.batch,
             "tests": Raw(self._last[1]),
             "outcomes": list(outcomes),
-            "times": list(map(_milliseconds, [case.seconds for case in cases])),
+            "seconds": [case.seconds for case in cases],
         }
         return Packed(row, encode(results), new_tests, failures, attachments)
 
@@ -83,13 +82,6 @@ def attach(supplement: Supplement, row: BatchRow, files: dict[str, bytes]) -> Ba
             files[name] = gzip.compress(content, 6, mtime=0)
             row = replace(row, origin=replace(row.origin, **{field: name}))
     return row
-
-
-@lru_cache(maxsize=8192)
-def _milliseconds(seconds: float | None) -> int | None:
-    if seconds is None or not 0 <= seconds * 1000 < LONGEST_MILLISECONDS:
-        return None
-    return round(seconds * 1000)
 
 
 def _summarise(batch: Batch, outcomes: bytes) -> BatchRow:

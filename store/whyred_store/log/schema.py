@@ -49,7 +49,6 @@ ORDER = {
     "failures": "batch, test",
     "events": '"at", batch',
 }
-LONGEST_MILLISECONDS = 2**31 - 1
 
 
 class BatchRow(Struct, frozen=True, kw_only=True):

@@ -10,7 +10,9 @@ from whyred_store.log.database import Connection, quote
 from whyred_store.log.schema import COLUMNS, ORIGIN, Event, Packed
 from whyred_store.records import OUTCOMES, Origin, digest
 
-_RESULT_LISTS = "batch BIGINT, tests BIGINT[], outcomes TINYINT[], times INTEGER[]"
+_RESULT_LISTS = "batch BIGINT, tests BIGINT[], outcomes TINYINT[], seconds DOUBLE[]"
+#: Null where the time is too long for the column.
+_MILLISECONDS = "TRY_CAST(unnest(r.seconds) * 1000 AS INTEGER)"
 _LOAD_AT_BYTES = 4 << 20
 
 
@@ -81,6 +83,7 @@ def _insert(table: str) -> str:
     lines = "unnest(string_split(?, chr(10))) AS lines(line)"
     rows = f"(SELECT from_json(line, {structure}) AS r FROM {lines})"
     if table == "results":
-        picked = f"unnest(r.tests), r.batch, {list(OUTCOMES)}[unnest(r.outcomes)], unnest(r.times)"
+        outcome = f"{list(OUTCOMES)}[unnest(r.outcomes)]"
+        picked = f"unnest(r.tests), r.batch, {outcome}, {_MILLISECONDS}"
         return f"INSERT INTO results SELECT {picked} FROM {rows}"
     return f"INSERT INTO {table} SELECT unnest(r) FROM {rows}"
