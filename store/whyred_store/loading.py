@@ -16,6 +16,8 @@ from whyred_store.log.schema import Packed
 #: Below this, starting processes costs more than it saves.
 PARALLEL_FROM_BYTES = 16 << 20
 _MOST_WORKERS = 8
+#: So many runs keep the workers busy while a segment is written.
+_READ_AHEAD = 20
 
 
 class Loaded(NamedTuple):
@@ -61,7 +63,7 @@ def _load_in_workers(
     try:
         for source in sources:
             under_way.append(pool.submit(_load_in_worker, source))
-            if len(under_way) > 10 * workers:
+            if len(under_way) > max(4 * workers, _READ_AHEAD):
                 yield under_way.popleft().result()
         pool.shutdown(wait=False)  # so that they end while the last runs are written
         while under_way:
