@@ -191,10 +191,12 @@ class History:
         """The tests that a run skipped or lacks, with those of the earlier runs that ran them."""
         then = [row.batch for each in earlier for row in each.batches]
         now = [row.batch for row in run.batches]
+        ran = "$results WHERE outcome != 'skipped' AND"
+        # The few candidates first, which spares most of the earlier runs' results being read.
         rows = self.snapshot.query(
-            f"""SELECT test, list(batch) FROM $results
-                WHERE {among("batch", then + now)} AND outcome != 'skipped'
-                GROUP BY test HAVING NOT bool_or({among("batch", now)})""",
+            f"""SELECT test, list(batch) FROM {ran} {among("batch", then)} AND test IN (
+                    SELECT test FROM $tests EXCEPT SELECT test FROM {ran} {among("batch", now)})
+                GROUP BY test""",
             within=then + now,
         )
         return {test: list(map(self.run_of, batches)) for test, batches in rows}

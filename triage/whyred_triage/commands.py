@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache, lru_cache
 from pathlib import PurePosixPath
 from posixpath import splitext
+from typing import NamedTuple
 
 from whyred_store.records import JOB, SCRIPT, Case
 from whyred_store.runners import (
@@ -46,7 +47,8 @@ def rerun_words(
     program, _, arguments = _template(chosen.rerun, whole_file).partition(" ")
     launcher = next((path for path in around or () if _name(path) in chosen.launchers), "")
     start = _fill(chosen.launchers.get(_name(launcher), program), _place(launcher))
-    return start + _fill(arguments, _place(build) | _spellings(case, file, whole_file, arguments))
+    parts = _place(build) | _spellings(_Target(case, file, whole_file), arguments)
+    return start + _fill(arguments, parts)
 
 
 @cache
@@ -104,35 +106,62 @@ def _words(template: str) -> list[tuple[str, list[str]]]:
     return [(word, re.findall(r"{(\w+)}", word)) for word in template.split()]
 
 
-def _spellings(case: Case, file: str, whole_file: bool, template: str) -> dict[str, str]:
-    """Those that the template asks for."""
-    module = file or _python_file(case)
-    tests = _TESTS_FOLDER.match(file)
-    dotted = filter(None, (case.classname, case.name))
+class _Target(NamedTuple):
+    case: Case
+    file: str
+    whole_file: bool
+
+
+def _node(target: _Target) -> str:
+    module = target.file or _python_file(target.case)
+    return module if target.whole_file else node_id(target.case, module)
+
+
+def _race_flag(case: Case) -> str:
     logs = (case.output, *(text for each in case.failures for text in (each.message, each.trace)))
-    ways: dict[str, Callable[[], str]] = {
-        "file": lambda: file,
-        "file_pattern": lambda: _file_pattern(file),
-        "variant": lambda: case.variant,
-        "projects": lambda: _projects(case.variant, file),
-        "classname": lambda: case.classname,
-        "name": lambda: case.name,
-        "title": lambda: title_pattern(case.name),
-        "method": lambda: re.split(r"[(\[]", case.name)[0].strip(),
-        "node": lambda: module if whole_file else node_id(case, module),
-        "steps": lambda: "/".join(f"^{literal(step)}$" for step in case.name.split("/")),
-        "package": lambda: _operand(case.classname or case.name),
-        "doctest": lambda: (
-            "--doctest-modules" * bool(_DOTTED.fullmatch(case.name) and not whole_file)
-        ),
-        "race": lambda: "-race" if any(map(_RACE.search, logs)) else "",
-        "operand": lambda: _operand(case.name),
-        "php_method": lambda: rf"/::{literal(case.name.partition(' with data set ')[0])}\b/",
-        "ctest_name": lambda: f"^{literal('.'.join(dict.fromkeys(dotted)))}$",
-        "tests_folder": lambda: tests[0].rstrip("/") if tests else "",
-        "lib_folder": lambda: f"{tests[1] if tests else ''}lib",
-    }
-    return {name: ways[name]() for _, names in _words(template) for name in names if name in ways}
+    return "-race" if any(map(_RACE.search, logs)) else ""
+
+
+def _ctest_name(case: Case) -> str:
+    parts = dict.fromkeys(filter(None, (case.classname, case.name)))
+    return f"^{literal('.'.join(parts))}$"
+
+
+def _folders(file: str) -> tuple[str, str]:
+    """That of the tests, and the `lib` beside it."""
+    tests = _TESTS_FOLDER.match(file)
+    return (tests[0].rstrip("/"), f"{tests[1]}lib") if tests else ("", "lib")
+
+
+#: What each name in a runner's template stands for.
+_SPELLINGS: dict[str, Callable[[_Target], str]] = {
+    "file": lambda t: t.file,
+    "file_pattern": lambda t: _file_pattern(t.file),
+    "variant": lambda t: t.case.variant,
+    "projects": lambda t: _projects(t.case.variant, t.file),
+    "classname": lambda t: t.case.classname,
+    "name": lambda t: t.case.name,
+    "title": lambda t: title_pattern(t.case.name),
+    "method": lambda t: re.split(r"[(\[]", t.case.name)[0].strip(),
+    "node": _node,
+    "steps": lambda t: "/".join(f"^{literal(step)}$" for step in t.case.name.split("/")),
+    "package": lambda t: _operand(t.case.classname or t.case.name),
+    "doctest": lambda t: (
+        "--doctest-modules" * bool(_DOTTED.fullmatch(t.case.name) and not t.whole_file)
+    ),
+    "race": lambda t: _race_flag(t.case),
+    "operand": lambda t: _operand(t.case.name),
+    "php_method": lambda t: rf"/::{literal(t.case.name.partition(' with data set ')[0])}\b/",
+    "ctest_name": lambda t: _ctest_name(t.case),
+    "tests_folder": lambda t: _folders(t.file)[0],
+    "lib_folder": lambda t: _folders(t.file)[1],
+}
+
+
+def _spellings(target: _Target, template: str) -> dict[str, str]:
+    """Those that the template asks for."""
+    asked = (name for _, names in _words(template) for name in names)
+    return {name: _SPELLINGS[name](target) for name in asked if name in _SPELLINGS}
 
 
 def node_id(case: Case, file: str) -> str:

@@ -71,7 +71,7 @@ class Condition(Struct, frozen=True):
     evidence: str
 
 
-class RuleResult(Struct, frozen=True):
+class RuleResult(Struct, frozen=True, cache_hash=True):
     rule: str
     verdict: Verdict
     conditions: tuple[Condition, ...]

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache, lru_cache
+from math import ceil, floor
 from pathlib import Path
 
 from msgspec import Struct
@@ -17,7 +18,7 @@ MOST_COMMITS = 2000
 #: Flaky tests ask for many short ranges, and starting git costs as much as reading so many commits.
 _READ_AHEAD = 300
 FORMAT = "--format=%x00%H%x00%P%x00%ct%x00%an%x00%B"
-HEADER = re.compile(rb"^parent (\w+)$|^committer .* (\d+) \S+$", re.MULTILINE)
+_COMMITTED_AT = re.compile(rb"^committer .* (\d+) \S+$", re.MULTILINE)
 
 
 class Edit(Struct, frozen=True, gc=False):
@@ -58,7 +59,7 @@ class Commits:
         self.cut = frozenset(shallow.read_text().split() if shallow.is_file() else ())
         self._commits: dict[str, Commit] = {}
         self._read_ahead_from: set[str] = set()
-        self._header = cache(self._read_header)
+        self._time = cache(self._read_time)
         self.between = lru_cache(256)(self._between)
         self.bounds = lru_cache(256)(self._bounds)
 
@@ -75,19 +76,21 @@ class Commits:
                 self._read("-M", f"--max-count={_READ_AHEAD}", "--end-of-options", tip)
 
     def time(self, sha: str) -> int:
-        return self._header(sha)[1]
+        return commit.time if (commit := self._commits.get(sha)) else self._time(sha)
 
     def _bounds(self, tip: str, since: float, until: float) -> tuple[str, str]:
         """Where the branch stood at both times. A merged commit counts from its merge."""
-        if self.time(tip) > until:
-            latest = ("-1", "--first-parent", f"--min-age={max(0, int(until))}")
-            tip = self._git.ask("rev_list", *latest, "--end-of-options", tip, "--")
-        base = tip
-        for _ in range(MOST_COMMITS + 1):
-            if not base or self.time(base) < since:
-                break
-            base = self._header(base)[0]
-        return base, tip
+        tip = self._latest(tip, floor(until))
+        return self._latest(tip, ceil(since) - 1), tip
+
+    def _latest(self, tip: str, until: int) -> str:
+        """The newest of the branch's own commits that was made by then, if any."""
+        while (known := self._commits.get(tip)) and known.time > until:
+            tip = known.parents[0] if known.parents else ""
+        if not tip or self.time(tip) <= until:
+            return tip
+        latest = ("-1", "--first-parent", f"--min-age={max(0, until)}")
+        return self._git.ask("rev_list", *latest, "--end-of-options", tip, "--")
 
     def _between(self, base: str, tip: str) -> Stretch:
         if base == tip:
@@ -117,11 +120,9 @@ class Commits:
             tip = commit.parents[0]
         return line
 
-    def _read_header(self, sha: str) -> tuple[str, int]:
-        """A commit's first parent and its time."""
-        fields = HEADER.findall((self._git.read(sha) or b"").partition(b"\n\n")[0])
-        parent = fields[0][0].decode() if fields and sha not in self.cut else ""
-        return parent, int(fields[-1][1] or 0) if fields else 0
+    def _read_time(self, sha: str) -> int:
+        found = _COMMITTED_AT.search((self._git.read(sha) or b"").partition(b"\n\n")[0])
+        return int(found[1]) if found else 0
 
     def _log(self, *selection: str) -> list[Commit]:
         # Finding renames needs contents, which a partial clone lacks.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 from functools import lru_cache
 from urllib.parse import unquote
 
@@ -73,9 +73,11 @@ def is_product(path: str) -> bool:
     return not is_test(path) and not any(k.search(path) for k in (TEST_AREA, PROSE, HOUSEKEEPING))
 
 
-def nearest(paths: Iterable[str], to: str) -> str:
+def nearest(paths: Collection[str], to: str) -> str:
     """The path that shares most leading folders with `to`, then the shortest."""
-    return min(paths, key=lambda p: (-_shared(p.split("/"), to.split("/")), len(p), p), default="")
+    if len(paths) < 2:
+        return "".join(paths)
+    return min(paths, key=lambda p: (-_shared(p.split("/"), to.split("/")), len(p), p))
 
 
 def matches(tree: Files, spelled: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import cache, lru_cache, partial
 
 from whyred_store.records import Case
@@ -61,13 +62,13 @@ class Reaches:
         self.runners_files = cache(self._runners_files)
 
     def of(self, case: Case, diagnosis: Diagnosis) -> Reach:
-        test_file = find_test_file(self.project, case, [p for p, _ in self._frames(diagnosis, "")])
+        test_file = find_test_file(self.project, case, (p for p, _ in self._frames(diagnosis, "")))
         graph = self.usage(test_file).graph
         place: Place
         place, line = (
             ((), case.line) if diagnosis.load_error else locate_test(self.tree, test_file, case)
         )
-        frames = self._frames(diagnosis, test_file)
+        frames = list(self._frames(diagnosis, test_file))
         traced: dict[str, frozenset[str]] = {}
         for path, frame in frames:
             traced[path] = traced.get(path, frozenset()) | self._functions(path, frame)
@@ -105,9 +106,11 @@ class Reaches:
             return started(self.project)
         return self._site.served(diagnosis.recording) if diagnosis.recording else {}
 
-    def _frames(self, diagnosis: Diagnosis, near: str) -> list[tuple[str, Frame]]:
-        ours = (f for f in diagnosis.frames if not f.library or INSTALLED.search(f.path))
-        return [(path, frame) for frame in ours if (path := self.find(frame.path, near))]
+    def _frames(self, diagnosis: Diagnosis, near: str) -> Iterator[tuple[str, Frame]]:
+        for frame in diagnosis.frames:
+            is_ours = not frame.library or INSTALLED.search(frame.path)
+            if is_ours and (path := self.find(frame.path, near)):
+                yield path, frame
 
     def _functions(self, path: str, frame: Frame) -> set[str]:
         """A frame's function, told from its line where the trace gives no name."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 
 from whyred_store.records import Case
@@ -34,8 +35,13 @@ def _bare(title: str) -> str:
     return PARAMETERS.split(name, maxsplit=1)[0].strip().rpartition(".")[2]
 
 
-def find_test_file(project: Project, case: Case, traced: list[str]) -> str:
-    options = _candidates(project, case) or [path for path in traced if is_test(path)][:1]
+def find_test_file(project: Project, case: Case, frames: Iterable[str]) -> str:
+    """`frames` are the paths in its trace, which are read only if its names do not tell."""
+    options = _candidates(project, case)
+    if len(options) == 1:
+        return options[0]
+    traced = list(frames)
+    options = options or [path for path in traced if is_test(path)][:1]
     if len(options) > 1:
         name = bare_name(case)
         options = (

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from msgspec.structs import asdict
@@ -40,12 +41,16 @@ def run_document(run: Run) -> dict[str, Any]:
 
 def triage_document(triage: Triage) -> dict[str, Any]:
     """What `whyred classify --format json` prints."""
-    document = lazy_document(triage)
-    return document | {"failures": list(document["failures"])}
+    return _document(triage, [_failure(each, _rules) for each in triage.failures])
 
 
 def lazy_document(triage: Triage) -> dict[str, Any]:
     """The same with an iterator of failures, since each takes many times the room of its text."""
+    shared = lru_cache(256)(_rules)  # tests that broke together have the same
+    return _document(triage, (_failure(each, shared) for each in triage.failures))
+
+
+def _document(triage: Triage, failures: Iterable[dict[str, Any]]) -> dict[str, Any]:
     return {
         "schema": SCHEMA,
         "warnings": list(triage.warnings),
@@ -55,7 +60,7 @@ def lazy_document(triage: Triage) -> dict[str, Any]:
         "assurance": triage.assurance or None,
         "passed_on_retry": [str(case.test) for case in triage.passed_on_retry],
         "problems": list(map(_problem, triage.problems)),
-        "failures": map(_failure, triage.failures),
+        "failures": failures,
     }
 
 
@@ -79,7 +84,9 @@ def _problem(problem: Problem) -> dict[str, Any]:
     }
 
 
-def _failure(judgement: Judgement) -> dict[str, Any]:
+def _failure(
+    judgement: Judgement, rules: Callable[[tuple[RuleResult, ...]], object]
+) -> dict[str, Any]:
     rename = judgement.rename
     return {
         "test": judgement.test,
@@ -122,7 +129,7 @@ def _failure(judgement: Judgement) -> dict[str, Any]:
             }
             for suspect in judgement.suspects
         ],
-        "rules": _rules(judgement.rules),
+        "rules": rules(judgement.rules),
     }
 
 

@@ -96,8 +96,13 @@ def _read_pytest(text: str) -> Raised:
                 function, source = place[3], below.strip() if below[:1] == " " else ""
             error.frames.append(_frame(place[1], place[2], function, source))
             function, source, tail = "", "", place[4] or ""
-    _name(error, dedent("\n".join(said)).strip("\n"), tail)
+    _name(error, _dedented("\n".join(said)), tail)
     return error
+
+
+@lru_cache(16)
+def _dedented(text: str) -> str:
+    return dedent(text).strip("\n")
 
 
 def _name(error: Raised, said: str, tail: str) -> None:
