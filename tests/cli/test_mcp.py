@@ -74,3 +74,15 @@ async def test_a_bad_night_is_still_a_short_answer(project):
 async def test_a_wrong_question_gets_its_reason(project, tool, arguments, said):
     result = await answer(project, tool, **arguments)
     assert (result.is_error, said in result.content[0].text) == (True, True)
+
+
+async def test_another_suites_failure_on_the_same_code_is_listed_and_explained(project):
+    other = project.night(hours=1, facts={"suite": "e2e"}, stock=wrong(name="stock"))
+    whyred("import", project.runs, cwd=project.folder)
+    listed = (await answer(project, "problems")).structured_content["problems"]
+    assert {each["test"].rpartition("::")[2] for each in listed} == {"test_price", "test_stock"}
+    runs = [
+        (await answer(project, "explain", test=test)).structured_content["run"]
+        for test in ("stock", "price")
+    ]
+    assert runs[0] == other != runs[1]

@@ -87,3 +87,27 @@ def test_other_failures_settle_a_close_call_but_not_a_clear_one():
 def test_other_failures_never_overturn_a_function_in_the_trace():
     traced = ranking(TRACED_FUNCTION, a=0.6, b=0.4)
     assert vote([traced, *[ranking(b=1)] * 50])[0][0].commit == "a"
+
+
+def test_where_runs_name_no_commit_one_that_the_test_has_passed_with_is_not_named(fresh):
+    unstated = {"commit": ""}
+    fresh.nights(facts=unstated)
+    earlier = fresh.change("price")
+    fresh.night(facts=unstated)
+    fresh.night(facts=unstated, price=wrong())
+    found = fresh.judge()
+    assert (found.suspects[0].commit, found.culprit) == (earlier, None)
+
+
+def test_where_runs_name_no_commit_one_that_arrived_since_the_last_pass_is_named(fresh):
+    unstated = {"commit": ""}
+    fresh.nights(facts=unstated)
+    culprit = fresh.change("price")
+    fresh.night(facts=unstated, price=wrong())
+    assert fresh.judge().culprit.commit == culprit
+
+
+def test_a_test_that_passed_seconds_ago_is_not_in_its_first_run(fresh):
+    fresh.night()
+    fresh.night(hours=0.01, price=wrong())
+    assert fresh.judge().why.startswith("It was first seen just before")

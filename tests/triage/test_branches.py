@@ -386,3 +386,15 @@ def test_annotations_mark_the_line_and_are_escaped(project):
         "::error file=tests/test_price.py,line=5,title=DEFECT tests.test_price%3A"
     )
     assert "100%25 of # #[error]%0A" in line
+
+
+@pytest.mark.parametrize("flags", [("--branch", "topic"), ("--base", "main")])
+def test_a_history_that_names_no_branch_is_the_base(fresh, flags):
+    base = fresh.night(facts={"branch": ""})
+    store = ("--store", fresh.store)
+    whyred("import", fresh.runs, *store, cwd=fresh.repo.path)
+    branch_off(fresh)
+    mine = fresh.change("price")
+    report = fresh.runs / fresh.night(facts={"branch": ""}, price=wrong())
+    found = json.loads(classify(fresh, report, *flags, *store, "--format", "json").stdout)
+    assert (found["base"]["id"], found["failures"][0]["culprit"]) == (base, mine)

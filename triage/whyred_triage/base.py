@@ -87,7 +87,7 @@ class BaseFinder:
             if not ref:
                 raise NoBaseError(f"The base {name} is no path, stored run, branch or commit")
             tips = [checkout.fork_point(ref, run.commit) or ref]
-        others = [each for each in runs if each.branch != run.branch]
+        others = [each for each in runs if each.branch != run.branch or not run.branch]
         # A tested merge names its target, whatever branch that is.
         targets = (
             [r for r in others if not _target(r) or r.head == _target(run)] if _target(run) else []

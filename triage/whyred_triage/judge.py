@@ -60,8 +60,10 @@ class Judge:
     @cached_property
     def default_branch(self) -> str:
         runs = self.history.runs
-        branches = {run.branch for run in runs} - {""}
-        in_git = self.checkout.default_branch if len(branches) > 1 else ""
+        branches = {run.branch for run in runs}
+        # Reports that name a branch do not make it that of a history which names none.
+        is_given = "" in branches and any(run.branch for run in self.laid_over)
+        in_git = self.checkout.default_branch if is_given or len(branches - {""}) > 1 else ""
         return default_branch(runs, self.settings.default_branch, in_git)
 
     @cached_property

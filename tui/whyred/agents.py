@@ -58,20 +58,22 @@ def make_server(repo: Place, store: Place) -> MCPServer:
         """A run's failures grouped by cause, the most urgent first, with what to do next."""
         with opened() as workspace:
             triage = workspace.classify(run, branch=branch)
-            return _about(triage) | _as_many_as_fit("problems", map(_problem, triage.problems))
+            rows = map(_problem, triage.standing_problems)
+            return _about(triage) | _as_many_as_fit("problems", rows)
 
     @tool
     def explain(test: str, run: RunId = None, branch: Branch = None) -> Answer:
         """The verdict on one failing test, with its evidence. `test` is its id, or a part of it."""
         with opened() as workspace:
             triage = workspace.classify(run, branch=branch)
-            failures = [each for each in triage.failures if test.casefold() in each.test.casefold()]
+            every = (each for problem in triage.standing_problems for each in problem.failures)
+            failures = [each for each in every if test.casefold() in each.test.casefold()]
             exact = [each for each in failures if test in (each.test, each.name)]
             if not failures:
                 raise ToolError(f"No failure of run {triage.run.id} has {test!r} in its id.")
             found = (exact or failures)[0]
             others = [_cut(each.test) for each in failures if each is not found][:_FEW]
-            return {"run": triage.run.id, **_evidence(found), "other_matches": others}
+            return {"run": found.run.id, **_evidence(found), "other_matches": others}
 
     @tool
     def flaky(branch: Branch = None) -> Answer:

@@ -122,8 +122,15 @@ class Evidence(FailedTest, frozen=True, eq=False, kw_only=True):
     def culprit(self) -> Suspect | None:
         """The one commit that may be named: it is tied to the failure, and has a clear lead."""
         first = self.suspects[0] if self.suspects else None
-        is_clear = first and first.tie and first.share >= self.settings.clear_lead
-        return first if is_clear and not self.proximity.dirty else None
+        if not (first and first.tie and first.share >= self.settings.clear_lead):
+            return None
+        proximity = self.proximity
+        # Where runs name no commit, the last days' suspects include those that it has passed with.
+        is_since = proximity.exact or any(
+            s.commit == first.commit for s in proximity.range.suspects
+        )
+        is_proved = self.proof and self.proof.culprit
+        return first if (is_since or is_proved) and not proximity.dirty else None
 
     @property
     def has_only_passed_before(self) -> bool:

@@ -70,7 +70,7 @@ def command(
 ) -> None:
     """Run a failing test at several commits, in a clone, to find the cause. Writes the store.
 
-    whyred knows the command for pytest, Jest, Vitest, Playwright and go test.
+    whyred knows the command for pytest, Jest, Vitest, Playwright, go test and PHPUnit.
     """
     from whyred.live import live
     from whyred_store.collector import Interrupted
