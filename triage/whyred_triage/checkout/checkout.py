@@ -180,23 +180,27 @@ class Checkout:
             return Changes(unknown=unknown)
         if self._commits and reach.commit:
             self._commits.read_ahead(reach.commit, self.resolve(red))
-        return self._rank(reach, self.resolve(green), self.resolve(red))
+        return self._rank(reach, self._edits(self.resolve(green), self.resolve(red)))
 
-    def recent(self, reach: Reach, commit: str, since: datetime, until: datetime) -> Changes:
-        """As `changes`, for a period of the commit's ancestry, or else of the default branch."""
+    def period(self, commit: str, since: datetime, until: datetime) -> Edits | None:
+        """What was edited then in the commit's ancestry, or else on the default branch."""
         tip = self.resolve(commit) or self._default_tip
         if not self._commits or not tip:
+            return None
+        return self._edits(*self._commits.bounds(tip, since.timestamp(), until.timestamp()))
+
+    def recent(self, reach: Reach, commit: str, since: datetime, until: datetime) -> Changes:
+        """As `changes`, for a `period`."""
+        if not (edits := self.period(commit, since, until)):
             return Changes(unknown=self.problem or "The repository has no commits yet.")
-        return self._rank(reach, *self._commits.bounds(tip, since.timestamp(), until.timestamp()))
+        return self._rank(reach, edits)
 
     def count_recent(
         self, reach: Reach, commit: str, since: datetime, until: datetime
     ) -> int | None:
         """How many of that period's commits edit a file in the reach. Nothing is parsed."""
-        tip = self.resolve(commit) or self._default_tip
-        if not self._commits or not tip:
+        if not (edits := self.period(commit, since, until)):
             return None
-        edits = self._edits(*self._commits.bounds(tip, since.timestamp(), until.timestamp()))
         paths = (edits.by_path.keys() & reach.files.keys()).union(
             edits.product if reach.weak else ()
         )
@@ -287,8 +291,8 @@ class Checkout:
         time = self._commits.time(tip)
         return self._commits.bounds(tip, time - days * DAY, time)
 
-    def _rank(self, reach: Reach, base: str, tip: str) -> Changes:
-        return rank(reach, self._at(reach.commit).usage(reach.test_file), self._edits(base, tip))
+    def _rank(self, reach: Reach, edits: Edits) -> Changes:
+        return rank(reach, self._at(reach.commit).usage(reach.test_file), edits)
 
     def _read_edits(self, base: str, tip: str) -> Edits:
         return Edits(self.stretch(base, tip), self._differ)

@@ -66,12 +66,14 @@ class Gatherer:
     ) -> list[Evidence]:
         self._shared_machines.clear()
         reader = TimelineReader(self._history, lineage, self._settings)
-        # DuckDB reads the history on another core, while the logs and the code are read here.
-        with ThreadPoolExecutor(1) as beside:
+        run, days = lineage.run, timedelta(self._settings.history_days)
+        # DuckDB and git work on another core, while the logs and the code are read here.
+        with ThreadPoolExecutor(2) as beside:
             reading = beside.submit(self._read_past, reader, cases)
-            failures = self._failed_tests(lineage.run, cases)
-        own, errors = reading.result()
-        self._diagnose(errors)
+            beside.submit(self._checkout.period, run.commit, run.started_at - days, run.started_at)
+            failures = self._failed_tests(run, cases)
+            own, errors = reading.result()
+            self._diagnose(errors)
         timelines = self._with_former_ids(lineage, failures, reader, own)
         alone = self._alone(failures, timelines)
         if base := lineage.base:

@@ -77,8 +77,6 @@ def measure_proximity(
 ) -> Proximity:
     green, first_red, now = runs
     lately = (now.commit, now.started_at - timedelta(days), now.started_at)
-    # First, since the commits that it reads spare git a call for each shorter range.
-    recent_commits = checkout.count_recent(reach, *lately)
     if green is None:
         to_first_red = since_green = Changes(unknown="it has no green run to compare with")
     else:
@@ -92,7 +90,7 @@ def measure_proximity(
         range=to_first_red,
         since_green=since_green,
         blamed=to_first_red if exact or green is None else checkout.recent(reach, *lately),
-        recent_commits=recent_commits,
+        recent_commits=checkout.count_recent(reach, *lately),
         exact=exact,
         dirty=bool(now.tree) and (green is None or green.code != now.code),
         own_module_missing=missing is not None
