@@ -12,12 +12,13 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
+from whyred.console.line import HUNG_UP, Line
 from whyred.options import Inputs
 from whyred.output import unexpected
 from whyred_store.errors import WhyredError
 
 if TYPE_CHECKING:
-    from multiprocessing.connection import Connection
+    from socket import socket
 
     from whyred_store.log.schema import FailureRow
     from whyred_store.runs import Run
@@ -134,7 +135,7 @@ def _first_line(case: FailureRow) -> str:
     return error.strip().partition("\n")[0][:300]
 
 
-def serve(line: Connection, far_end: Connection, inputs: Inputs, run_id: str | None) -> None:
+def serve(end: socket, far_end: socket, inputs: Inputs, run_id: str | None) -> None:
     """Do each job that comes down the line, until the console hangs up.
 
     A job is answered with ("step", its progress) any number of times, and then with
@@ -143,23 +144,26 @@ def serve(line: Connection, far_end: Connection, inputs: Inputs, run_id: str | N
 
     def on_step(step: Progress) -> None:
         line.send(("step", step))
-        if may_give_way and not line.recv():
+        if may_give_way and not line.receive():
             raise GaveWayError
 
     far_end.close()
+    line = Line(end)
     # Errors go down the line. What helper processes say when this one is killed is only noise.
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C in a pager is not meant for this process
     gc.disable()  # until the first verdicts are on their way
     engine = Engine(inputs, run_id, on_step)
-    with suppress(EOFError, OSError):
+    with suppress(*HUNG_UP):
         while True:
-            job, arguments, may_give_way = line.recv()
+            job, arguments, may_give_way = line.receive()
+            line.finish()
             try:
-                line.send(("done", job(engine, *arguments)))
+                answer = "done", job(engine, *arguments)
             except (WhyredError, GaveWayError) as error:
-                line.send(("failed", error))
+                answer = "failed", error
             except Exception as error:
-                line.send(("failed", WhyredError(unexpected(error))))
+                answer = "failed", WhyredError(unexpected(error))
+            line.send(answer)
             gc.set_threshold(100_000, 20, 100)
             gc.enable()

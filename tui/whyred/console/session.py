@@ -7,9 +7,11 @@ import shlex
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from socket import socketpair
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from whyred.console.engine import Engine, GaveWayError, Progress, Shown, run_key, serve
+from whyred.console.line import ENDED, HUNG_UP, Line
 from whyred.options import Inputs
 from whyred_store.errors import WhyredError
 from whyred_store.log.address import store_at
@@ -33,10 +35,11 @@ class Session:
         #: What the engine is doing, or did last.
         self.step: Progress = "Starting"
         context: Any = multiprocessing.get_context("fork" if fork else "spawn")
-        self._line, far_end = context.Pipe()
-        self._process = context.Process(target=serve, args=(far_end, self._line, inputs, run_id))
+        end, far_end = socketpair()
+        self._process = context.Process(target=serve, args=(far_end, end, inputs, run_id))
         self._process.start()
         far_end.close()
+        self._line = Line(end)
         self._thread = ThreadPoolExecutor(1, "whyred")
         self._urgent: tuple[Future[Any], ...] = ()
         self._line.send((Engine.open, (None,), False))
@@ -47,7 +50,7 @@ class Session:
         loaded: Shown
         if self._is_opening:
             self._is_opening = False
-            loaded = await self._urgently(self._thread.submit(self._answer, False))
+            loaded = await self._urgently(self._submit(self._answer, False))
         else:
             loaded = await self._soon(Engine.open, keep and run_key(keep))
         return loaded
@@ -85,7 +88,8 @@ class Session:
         self._line.close()
 
     async def _soon(self, job: Callable[..., T], *arguments: object) -> T:
-        return await self._urgently(self._thread.submit(self._call, job, arguments, False))
+        future: Future[T] = self._submit(self._call, job, arguments, False)
+        return await self._urgently(future)
 
     async def _urgently(self, future: Future[T]) -> T:
         self._urgent = (*(each for each in self._urgent if not each.done()), future)
@@ -95,8 +99,23 @@ class Session:
         """Findings judge every run, so they give way to any other job and then go on."""
         while True:
             with suppress(GaveWayError):
-                future: Future[T] = self._thread.submit(self._call, job, arguments, True)
+                future: Future[T] = self._submit(self._call, job, arguments, True)
                 return await _result(future)
+
+    def _submit(self, exchange: Callable[..., Any], *arguments: object) -> Future[Any]:
+        """The future is done as soon as the answer is here, and its details are read after."""
+        future: Future[Any] = Future()
+
+        def work() -> None:
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(exchange(*arguments))
+                except Exception as error:
+                    future.set_exception(error)
+                self._line.finish()
+
+        self._thread.submit(work)
+        return future
 
     def _call(self, job: Callable[..., Any], arguments: object, may_give_way: bool) -> Any:
         with suppress(OSError):  # the lack of an answer will tell
@@ -105,15 +124,12 @@ class Session:
 
     def _answer(self, may_give_way: bool) -> Any:
         try:
-            while (message := self._line.recv())[0] == "step":
+            while (message := self._line.receive())[0] == "step":
                 self.step = message[1]
                 if may_give_way:
                     self._line.send(all(future.done() for future in self._urgent))
-        except (EOFError, OSError) as error:
-            raise WhyredError(
-                "The process that judges runs has ended, perhaps for want of memory. "
-                "Quit, and start whyred again."
-            ) from error
+        except HUNG_UP as error:
+            raise WhyredError(ENDED) from error
         if message[0] == "failed":
             raise message[1]
         return message[1]
