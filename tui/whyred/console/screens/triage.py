@@ -94,7 +94,8 @@ class TriageScreen(InspectingScreen):
 
     def on_mount(self) -> None:
         self.footer.set_hints(())
-        self._progress = self.set_interval(0.2, lambda: self._notice.show_step(self.session.step))
+        # Most verdicts are here by the first tick, and a list of bare failures would only flash.
+        self._progress = self.set_interval(0.5, lambda: self._notice.show_step(self.session.step))
         self.call_after_refresh(self.action_reload)
 
     def on_descendant_focus(self) -> None:
@@ -220,7 +221,8 @@ class TriageScreen(InspectingScreen):
         self._headline.show(loaded)
         self.board.display = bool(triage.problems or triage.passed_on_retry)
         self._notice.display = not self.board.display
-        self._notice.no_failures(triage)
+        if self._notice.display:
+            self._notice.no_failures(triage)
         self.board.show(triage, test)
         if not self._prompt.has_focus_within:
             self.set_focus(self.board.pane if self.board.display else self._notice)
