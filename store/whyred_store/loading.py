@@ -4,20 +4,25 @@ from __future__ import annotations
 
 import gc
 import os
+import sys
 from collections import deque
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from whyred_store.errors import WhyredError
 from whyred_store.ingest import RunSource, read
 from whyred_store.log.packing import Packer
 from whyred_store.log.schema import Packed
+from whyred_store.spawning import safe_path
 
 #: Below this, starting processes costs more than it saves.
 PARALLEL_FROM_BYTES = 16 << 20
 _MOST_WORKERS = 8
 #: So many runs keep the workers busy while a segment is written.
 _READ_AHEAD = 20
+#: Never a plain fork, which would inherit the store's lock and DuckDB's threads.
+_start_method = "spawn"
 
 
 class Loaded(NamedTuple):
@@ -45,10 +50,28 @@ def load(
     sources: Sequence[RunSource], known: Collection[int], *, parallel: bool
 ) -> Iterator[Loaded]:
     """Each source's batches, in order. Only a few are in memory at a time."""
-    workers = min(os.cpu_count() or 1, _MOST_WORKERS, len(sources))
-    if parallel and workers > 1 and sum(source.size for source in sources) >= PARALLEL_FROM_BYTES:
+    if parallel and (workers := _workers(sources)):
         return _load_in_workers(sources, known, workers)
     return map(_Loader(known).load, sources)
+
+
+def warm_up(sources: Sequence[RunSource]) -> None:
+    """Let a fork server load the workers' code on another core, while the store is opened."""
+    global _start_method
+    if sys.platform == "linux" and _workers(sources):
+        from multiprocessing import forkserver
+
+        # It needs a socket, for which the temporary folder may have too long a name.
+        with suppress(OSError), safe_path():
+            forkserver.set_forkserver_preload([__name__])
+            forkserver.ensure_running()
+            _start_method = "forkserver"
+
+
+def _workers(sources: Sequence[RunSource]) -> int:
+    workers = min(os.cpu_count() or 1, _MOST_WORKERS, len(sources))
+    pays = workers > 1 and sum(source.size for source in sources) >= PARALLEL_FROM_BYTES
+    return workers if pays else 0
 
 
 def _load_in_workers(
@@ -57,12 +80,14 @@ def _load_in_workers(
     from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
     from multiprocessing import get_context
 
-    # Spawned, since a fork would inherit the store's lock and DuckDB's threads.
-    pool = ProcessPoolExecutor(workers, get_context("spawn"), _start_worker, (frozenset(known),))
+    with safe_path():
+        context = get_context(_start_method)
+        pool = ProcessPoolExecutor(workers, context, _start_worker, (frozenset(known),))
     under_way: deque[Future[Loaded]] = deque()
     try:
         for source in sources:
-            under_way.append(pool.submit(_load_in_worker, source))
+            with safe_path():  # workers start as they are needed
+                under_way.append(pool.submit(_load_in_worker, source))
             if len(under_way) > max(4 * workers, _READ_AHEAD):
                 yield under_way.popleft().result()
         pool.shutdown(wait=False)  # so that they end while the last runs are written

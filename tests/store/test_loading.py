@@ -1,3 +1,9 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
 from nightly import Project, wrong
 from whyred_store import loading
 from whyred_store.history import History
@@ -22,3 +28,30 @@ def test_worker_processes_and_full_segments_store_what_one_pass_does(tmp_path, m
     assert len(rows("serial")) == 48
     assert rows("parallel") == rows("serial")
     assert len(list((tmp_path / "parallel/segments").iterdir())) == 3
+
+
+IN_WORKERS = """
+from whyred.cli import main
+from whyred_store import loading
+
+if __name__ == "__main__":
+    loading.PARALLEL_FROM_BYTES = 0
+    main()
+"""
+
+
+@pytest.mark.parametrize(
+    ("command", "temporary"), [("import", "t"), ("import", "t" * 120), ("runs", "t")]
+)
+def test_workers_run_none_of_the_projects_files(tmp_path, command, temporary):
+    project = Project(tmp_path)
+    project.nights(3)
+    for module in ("pickle", "random", "msgspec"):
+        (project.repo.path / f"{module}.py").write_text("open('ran', 'w')\n")
+    (tmp_path / "whyred_in_workers.py").write_text(IN_WORKERS)
+    (tmp_path / temporary).mkdir()
+    words = [tmp_path / "whyred_in_workers.py", command, project.runs, "--store", project.store]
+    env = os.environ | {"TMPDIR": str(tmp_path / temporary)}
+    done = subprocess.run([sys.executable, *words], cwd=project.repo.path, env=env)
+    assert done.returncode == 0
+    assert not (project.repo.path / "ran").exists()

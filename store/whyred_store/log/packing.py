@@ -7,6 +7,7 @@ import re
 from contextlib import suppress
 from datetime import UTC
 from hashlib import sha256
+from itertools import compress
 from pathlib import PurePosixPath
 
 from msgspec import Raw
@@ -28,6 +29,7 @@ from whyred_store.records import (
 _PLAIN_SUFFIX = re.compile(r"\.[A-Za-z0-9]{1,8}")
 #: Positions in a DuckDB list, which counts from 1. It reads numbers twice as fast as words.
 _CODES = {outcome: code for code, outcome in enumerate(OUTCOMES, 1)}
+_IS_PASS = bytes(code == _CODES["passed"] for code in range(256))
 _RED = re.compile(b"[%c%c]" % (_CODES["retried"], _CODES["failed"]))
 
 
@@ -44,7 +46,8 @@ class Packer:
             keys, new_tests = self._identify(cases)
             self._last = names, encode(keys)
         outcomes = bytes([_CODES[case.outcome] for case in cases])
-        row = _summarise(batch, outcomes)
+        seconds = [case.seconds for case in cases]
+        row = _summarise(batch, outcomes, seconds)
         attachments: dict[str, bytes] = {}
         row = attach(batch.supplement, row, attachments)
         failures = [
@@ -55,7 +58,7 @@ class Packer:
             "batch": row.batch,
             "tests": Raw(self._last[1]),
             "outcomes": list(outcomes),
-            "seconds": [case.seconds for case in cases],
+            "seconds": seconds,
         }
         return Packed(row, encode(results), new_tests, failures, attachments)
 
@@ -84,7 +87,7 @@ def attach(supplement: Supplement, row: BatchRow, files: dict[str, bytes]) -> Ba
     return row
 
 
-def _summarise(batch: Batch, outcomes: bytes) -> BatchRow:
+def _summarise(batch: Batch, outcomes: bytes, seconds: list[float | None]) -> BatchRow:
     facts = asdict(batch.facts)
     run_id, started_at = facts.pop("id"), facts.pop("started_at")
     identity = (run_id, facts["attempt"] or 1, facts["suite"], facts["variant"], facts["commit"])
@@ -99,7 +102,7 @@ def _summarise(batch: Batch, outcomes: bytes) -> BatchRow:
         passed=counts["passed"] + retried + sum(each.passed for each in logs),
         skipped=counts["skipped"] + sum(each.skipped for each in logs),
         retried=retried,
-        passed_seconds=sum([c.seconds or 0 for c in batch.cases if c.outcome == "passed"]),
+        passed_seconds=sum(filter(None, compress(seconds, outcomes.translate(_IS_PASS)))),
         gaps=batch.gaps,
         late_files=batch.late_files,
         reports=batch.reports,

@@ -16,8 +16,8 @@ from whyred_triage.wording import count
 @with_reports
 def command(inputs: Inputs) -> None:
     """Add reports, or another store, to the history. What it already holds is skipped."""
-    from whyred_store.importing import import_plan
     from whyred_store.ingest import plan
+    from whyred_store.loading import warm_up
 
     if not inputs.paths:
         raise click.UsageError("Name a report, a folder or zip of reports, or another store.")
@@ -31,6 +31,9 @@ def command(inputs: Inputs) -> None:
         group=inputs.group,
         named=inputs.supplements(),
     )
+    warm_up(found.sources)
+    from whyred_store.importing import import_plan
+
     for note in found.notes:
         output.tell(note)
     with output.progress("Importing", sum(source.size for source in found.sources)) as advance:

@@ -15,6 +15,7 @@ from whyred.console.line import ENDED, HUNG_UP, Line
 from whyred.options import Inputs
 from whyred_store.errors import WhyredError
 from whyred_store.log.address import store_at
+from whyred_store.spawning import safe_path
 
 if TYPE_CHECKING:
     from whyred_store.runs import Run
@@ -37,7 +38,8 @@ class Session:
         context: Any = multiprocessing.get_context("fork" if fork else "spawn")
         end, far_end = socketpair()
         self._process = context.Process(target=serve, args=(far_end, end, inputs, run_id))
-        self._process.start()
+        with safe_path():
+            self._process.start()
         far_end.close()
         self._line = Line(end)
         self._thread = ThreadPoolExecutor(1, "whyred")
