@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from functools import cached_property, lru_cache
 from pathlib import Path
 
-from whyred_store.git import PLAIN_DIFF, USUAL_DEFAULT_BRANCHES, Git, GitError, display
+from whyred_store.git import PLAIN_DIFF, REVISION, USUAL_DEFAULT_BRANCHES, Git, GitError, display
 from whyred_store.records import Case, TestId
 from whyred_store.text import clean, redact
 from whyred_triage.checkout.commits import MOST_COMMITS, Commit, Commits, Stretch
@@ -92,15 +92,17 @@ class Checkout:
 
     def is_behind(self, commit: str, others: Iterable[str]) -> bool:
         """Whether it is known to be one of the others, or an ancestor of one."""
-        known = [self.resolve(other) for other in others if self.has(other)]
-        if not (self._git and self._commits and known and commit):
+        names = [name for name in map(str.strip, others) if REVISION.fullmatch(name)]
+        if not (self._git and self._commits and names and commit):
             return False
         if not self.has(commit):  # a shallow clone still names the parents of its oldest commits
-            edge = (self._git.read(sha) or b"" for sha in self._commits.cut.intersection(known))
+            oldest = self._commits.cut.intersection(map(self._git.resolve, names))
+            edge = (self._git.read(sha) or b"" for sha in oldest)
             return any(f"\nparent {commit}".encode() in each.partition(b"\n\n")[0] for each in edge)
-        later = [f"^{sha}" for sha in known]
+        later = [f"^{name}" for name in names]
         with suppress(GitError):
-            return not self._git.run("rev_list", "-1", self.resolve(commit), *later, "--")
+            options = ("-1", "--ignore-missing", self.resolve(commit), *later, "--")
+            return not self._git.run("rev_list", *options)
         return False
 
     def commit(self, sha: str) -> Commit | None:
