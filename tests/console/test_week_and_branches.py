@@ -60,3 +60,15 @@ async def test_each_problem_of_a_branch_says_whose_it_is(project):
         assert " branch " in ui.cursor
         await ui.press("j")
         assert " base " in ui.cursor
+
+
+async def test_problems_whose_tests_share_a_name_are_told_apart_by_file(tmp_path):
+    project = Project(tmp_path)
+    tests = [(f"tests.test_{name}", "test_backup") for name in ("price", "stock")]
+    project.nights(cases=dict.fromkeys(tests))
+    for name in ("price", "stock"):
+        project.change(name)
+    project.night(cases={test: wrong(name=test[0].partition("_")[2]) for test in tests})
+    async with console(Inputs((project.runs,), project.repo.path, project.store)) as ui:
+        assert "price: backup" in ui.text
+        assert "stock: backup" in ui.text

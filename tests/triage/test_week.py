@@ -66,8 +66,11 @@ class TestDigest:
         project.nights(3)
         assert (parts(digest(project, 2)), len(digest(project, 3).items)) == ([], 1)
 
-    def test_a_long_failure_that_stops_by_itself_is_no_flake_and_credits_nobody(self, project):
-        project.nights(6, price=wrong())
+    @pytest.mark.parametrize("nights", [3, 6])
+    def test_a_long_failure_that_stops_by_itself_is_no_flake_and_credits_nobody(
+        self, project, nights
+    ):
+        project.nights(nights, price=wrong())
         project.touch_docs()
         project.night()
         [item] = digest(project).items

@@ -31,10 +31,7 @@ class Ended(NamedTuple):
     episode: Episode
     #: The commit that ended it, if one may be named.
     mend: Suspect | None
-
-    @property
-    def is_flake(self) -> bool:
-        return self.episode.ending in ("flipped", "recovered") and not self.episode.lasting
+    is_flake: bool
 
 
 class Record(NamedTuple):
@@ -110,4 +107,9 @@ def _ended(
     green = around[-1].run
     near = live(compare(reds[-1].run, green)) if episode.ending == "cured" else []
     is_clear = near and (len(near) == 1 or (near[0].tie and near[0].share >= settings.clear_lead))
-    return Ended(failure, [red.run for red in reds], green, episode, near[0] if is_clear else None)
+    runs, mend = [red.run for red in reds], near[0] if is_clear else None
+    # What was red for more nights than a flake can be was a breakage, however it ended.
+    took = runs[-1].started_at - runs[0].started_at
+    is_long = episode.lasting or (len(runs) > settings.plausible_streak and took.days >= 1)
+    is_flake = episode.ending in ("flipped", "recovered") and not is_long
+    return Ended(failure, runs, green, episode, mend, is_flake)

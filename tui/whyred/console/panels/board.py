@@ -70,6 +70,7 @@ class Board(Container):
     def show(self, triage: Triage, at: TestId | None = None) -> None:
         """By default the cursor stays on its test, if that fails here too."""
         self._all, self._unfolded = list_groups(triage), False
+        self.problems.tell_apart(self._all)
         self.groups, self.problems.standings = narrow(self._all, self._filter), {}
         self._relist(at or self._test)
 

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
 from rich.text import Text
@@ -74,10 +75,19 @@ class ProblemTable(Table[Group | Fold]):
         Column("Finding", 11, from_width=170),
     )
 
+    #: The names that several problems would go by, though their tests are in different files.
+    _shared_names: frozenset[str] = frozenset()
+
     def on_mount(self) -> None:
         #: The problems that the user has marked, by `mark_of`.
         self.seen: set[tuple[str, ...]] = set()
         self.standings: Mapping[Judgement, Standing] = {}
+
+    def tell_apart(self, groups: Sequence[Group]) -> None:
+        places = Counter(
+            name for name, _ in {(_name(g.entries), g.entries[0].place) for g in groups}
+        )
+        self._shared_names = frozenset(name for name, number in places.items() if number > 1)
 
     def toggle_seen(self, group: Group) -> None:
         self.seen ^= {_mark_of(group)}
@@ -107,7 +117,7 @@ class ProblemTable(Table[Group | Fold]):
             ("new", STRONG) if since is run else brief_span(run.started_at - since.started_at),
             _WHOSE[problem.origin],
             styled(" " * (_RECENT_RUNS - len(lead.history)), results(lead.history[-_RECENT_RUNS:])),
-            _where(row.entries, counted=self.width < 100),
+            self._where(row.entries),
             problem.headline,
             lead.brief_why,
             (who_has(lead), ASIDE) if lead.said and self.width < 100 else lead.brief_next,
@@ -116,16 +126,27 @@ class ProblemTable(Table[Group | Fold]):
         ]
         return [(styled(cell).plain, FAINT) for cell in cells] if is_seen else cells
 
+    def _where(self, entries: Sequence[TestRow]) -> str:
+        name = _name(entries)
+        if name in self._shared_names:
+            name = f"{_home(entries[0])}: {name}"
+        return name + (f" +{len(entries) - 1:,}" if self.width < 100 and entries[1:] else "")
 
-def _where(entries: Sequence[TestRow], *, counted: bool) -> str:
+
+def _name(entries: Sequence[TestRow]) -> str:
     """Its test or, for several in one file, that."""
     first = entries[0]
     functions = {each.case.name.partition("[")[0] for each in entries[:_MOST_COMPARED]}
     name = short_name(first.case.name.partition("[")[0] if entries[1:] else first.case.name)
     if len(functions) > 1 and len({each.place for each in entries[:_MOST_COMPARED]}) == 1:
         name = first.place.rpartition("/")[2] or name
-    more = f" +{len(entries) - 1:,}" if counted and entries[1:] else ""
-    return name + more
+    return name
+
+
+def _home(entry: TestRow) -> str:
+    """Its file or else its class, in a word."""
+    file = entry.judgement.file if entry.judgement else ""
+    return short_name(PurePosixPath(file).stem or entry.place.rpartition(".")[2])
 
 
 def _mark_of(group: Group) -> tuple[str, ...]:
