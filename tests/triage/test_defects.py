@@ -1,8 +1,10 @@
+import pickle
 import shlex
 
 import pytest
 
 from nightly import ABSENT, SKIP, condition, raised, refused, timed_out, wrong
+from whyred_triage import triage_document
 
 
 def test_a_first_failure_after_a_related_change_is_a_defect(project):
@@ -201,3 +203,12 @@ def test_a_failure_that_stays_with_no_commit_points_outside_the_repository(proje
     found = project.judge()
     assert (found.verdict, found.lane) == ("flake-of-unknown-cause", "needs-you")
     assert "outside the repository" in found.next_steps[0].text
+
+
+def test_a_triage_can_be_pickled_with_all_that_it_says(project):
+    project.change("price")
+    project.night(price=wrong())
+    triage = project.triage()
+    copy = pickle.loads(pickle.dumps(triage))
+    assert triage_document(copy) == triage_document(triage)
+    assert copy.failures[0].history[-1].run is copy.run

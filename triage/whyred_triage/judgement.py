@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Literal
+from functools import cached_property, partial
+from typing import Literal, TypeVar
 
 from msgspec import Struct
 
@@ -18,6 +18,7 @@ from whyred_triage.notes import Dismissal, Note
 from whyred_triage.proofs import Proof
 from whyred_triage.settings import Mode, Pattern
 
+T = TypeVar("T")
 Verdict = Literal[
     "defect",
     "environment-drift",
@@ -226,6 +227,13 @@ class Judgement:
     #: The command that runs this test alone; empty for an unknown runner.
     rerun: str
 
+    def __getstate__(self) -> dict[str, object]:
+        """Pickled, it carries what the evidence says, and not the evidence."""
+        return vars(self) | {
+            "make_signals": partial(_given, self.signals),
+            "make_sparkline": partial(_given, self.make_sparkline()),
+        }
+
     @cached_property
     def signals(self) -> tuple[Signal, ...]:
         return self.make_signals()
@@ -364,3 +372,7 @@ class Triage:
     @property
     def failures(self) -> tuple[Judgement, ...]:
         return tuple(failure for problem in self.problems for failure in problem.failures)
+
+
+def _given(value: T) -> T:
+    return value
