@@ -75,7 +75,7 @@ def command(
 def print_run(
     inputs: Inputs, form: str, test: str | None, run_id: str | None, *, this_run: bool = False
 ) -> Triage:
-    with _keeping_everything(), inputs.open() as workspace:
+    with _keeping_everything() as kept, inputs.open() as workspace:
         for note in workspace.notes:
             output.tell(note)
         if this_run:
@@ -83,6 +83,7 @@ def print_run(
         else:
             whole = workspace.classify(run_id, suite=inputs.suite, branch=inputs.branch)
         triage = _only(test, whole)
+        kept += (workspace, whole)
     output.warn(triage.warnings)
     if test is not None and not triage.problems:
         output.tell(f"No failure of run {triage.run.label} has {test!r} in its id.")
@@ -103,11 +104,16 @@ def print_run(
 
 
 @contextmanager
-def _keeping_everything() -> Iterator[None]:
-    """What is made for one run is needed until the end, so no cycles are looked for in it."""
+def _keeping_everything() -> Iterator[list[object]]:
+    """What is made for one run is needed until the end, so no cycles are looked for in it.
+
+    What is put in the list is not even freed then, which for a mass failure takes half a second.
+    """
+    kept: list[object] = []
+    kept.append(kept)
     gc.disable()
     try:
-        yield
+        yield kept
     finally:
         gc.freeze()
         gc.enable()
