@@ -37,7 +37,12 @@ def sparkline(evidence: Evidence) -> Sparkline:
     entries = record.timeline.own
     shown = entries[-evidence.settings.window_runs :]
     stretches = (list(group) for _, group in groupby(entries, lambda entry: entry.failed))
-    lasting = {e.run for each in stretches if is_lasting(each, evidence.settings) for e in each}
+    lasting = {
+        e.run
+        for each in stretches
+        if is_lasting(each, evidence.settings.lasting_streak)
+        for e in each
+    }
     reds = [at for at, e in enumerate(shown) if e.outcome != "passed" and e.run not in lasting]
     changes = record.machines.changes
     greens = [e for e in record.timeline.everything if e.run.code in record.strict_flips]

@@ -13,7 +13,7 @@ from whyred_store.log.schema import FailureRow
 from whyred_store.runs import Run
 from whyred_triage.checkout.model import Suspect
 from whyred_triage.diagnosis.reading import diagnose
-from whyred_triage.evidence.episodes import Episode, EpisodeFinder
+from whyred_triage.evidence.episodes import Episode, EpisodeFinder, is_lasting
 from whyred_triage.evidence.flips import is_recovery
 from whyred_triage.evidence.former_ids import stands_in
 from whyred_triage.evidence.inference import Inference
@@ -107,9 +107,8 @@ def _ended(
     green = around[-1].run
     near = live(compare(reds[-1].run, green)) if episode.ending == "cured" else []
     is_clear = near and (len(near) == 1 or (near[0].tie and near[0].share >= settings.clear_lead))
-    runs, mend = [red.run for red in reds], near[0] if is_clear else None
+    mend = near[0] if is_clear else None
     # What was red for more nights than a flake can be was a breakage, however it ended.
-    took = runs[-1].started_at - runs[0].started_at
-    is_long = episode.lasting or (len(runs) > settings.plausible_streak and took.days >= 1)
+    is_long = episode.lasting or is_lasting(reds, settings.plausible_streak + 1)
     is_flake = episode.ending in ("flipped", "recovered") and not is_long
-    return Ended(failure, runs, green, episode, mend, is_flake)
+    return Ended(failure, [red.run for red in reds], green, episode, mend, is_flake)

@@ -34,10 +34,10 @@ def cure(changes: Changes, red: Run, green: Run) -> Cure:
     return "near" if live(changes, Closeness.DIRECT) else "far" if live(changes) else "none"
 
 
-def is_lasting(results: Sequence[RunResult], settings: Settings) -> bool:
+def is_lasting(results: Sequence[RunResult], fewest: int) -> bool:
     """Whether these results in a row are failures that went on long enough to be a breakage."""
     took = results[-1].run.started_at - results[0].run.started_at
-    return results[0].failed and len(results) >= settings.lasting_streak and took >= _LASTING_FROM
+    return results[0].failed and len(results) >= fewest and took >= _LASTING_FROM
 
 
 class Episode(Struct, frozen=True):
@@ -73,7 +73,7 @@ class EpisodeFinder(Struct, frozen=True, kw_only=True):
             if reds := [entry for entry in stretch if entry.failed and entry.place in self.alike]:
                 green = stretches[index - 1][-1] if index else None
                 ending = self._ending(green, reds, stretches[index + 1][0])
-                lasting = is_lasting(stretch, self.settings)
+                lasting = is_lasting(stretch, self.settings.lasting_streak)
                 episodes.append(Episode(reds[-1].run, len(stretch), ending, lasting))
         return episodes
 

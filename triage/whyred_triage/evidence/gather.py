@@ -30,7 +30,7 @@ from whyred_triage.evidence.model import Evidence, FailedTest
 from whyred_triage.evidence.origin import Origins, with_own_suspects
 from whyred_triage.evidence.packages import Stock, StockReader
 from whyred_triage.evidence.proved import Proofs, after_proof
-from whyred_triage.evidence.proximity import Proximity, between, measure_proximity
+from whyred_triage.evidence.proximity import Proximity, between, last_days, measure_proximity
 from whyred_triage.evidence.record import Record, read_record
 from whyred_triage.evidence.timeline import (
     Identity,
@@ -66,11 +66,11 @@ class Gatherer:
     ) -> list[Evidence]:
         self._shared_machines.clear()
         reader = TimelineReader(self._history, lineage, self._settings)
-        run, days = lineage.run, timedelta(self._settings.history_days)
+        run = lineage.run
         # DuckDB and git work on another core, while the logs and the code are read here.
         with ThreadPoolExecutor(2) as beside:
             reading = beside.submit(self._read_past, reader, cases)
-            beside.submit(self._checkout.period, run.commit, run.started_at - days, run.started_at)
+            beside.submit(self._checkout.period, *last_days(run, self._settings.history_days))
             failures = self._failed_tests(run, cases)
             own, errors = reading.result()
             self._diagnose(errors)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from msgspec import Struct
 
@@ -67,6 +67,11 @@ def _joined(one: Changes, other: Changes) -> Changes:
     )
 
 
+def last_days(run: Run, days: int) -> tuple[str, datetime, datetime]:
+    """The period before a run, as the checkout is asked for it."""
+    return run.commit, run.started_at - timedelta(days), run.started_at
+
+
 def measure_proximity(
     checkout: Checkout,
     reach: Reach,
@@ -76,7 +81,7 @@ def measure_proximity(
     missing: Missing | None,
 ) -> Proximity:
     green, first_red, now = runs
-    lately = (now.commit, now.started_at - timedelta(days), now.started_at)
+    lately = last_days(now, days)
     if green is None:
         to_first_red = since_green = Changes(unknown="it has no green run to compare with")
     else:

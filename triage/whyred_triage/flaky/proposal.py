@@ -71,7 +71,9 @@ def _objection(judge: Judge, test: FlakyTest, case: Case) -> str:
     results = results_of([Identity(key)], runs, history)[0]
     machines = Machines([each.batch for each in results], settings.overload_percent)
     stretches = [list(group) for _, group in groupby(results, lambda each: each.failed)]
-    lasting = {each for run in stretches if is_lasting(run, settings) for each in run}
+    lasting = {
+        each for run in stretches if is_lasting(run, settings.lasting_streak) for each in run
+    }
     brief = [each for each in results if each not in lasting]
     if not flipped_code(brief, partial(is_recovery, machines)):
         return "it has not been seen to fail briefly, and pass again on one commit and environment"

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import copyreg
 import pickle
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
@@ -17,6 +16,7 @@ from threading import Condition
 from typing import Any
 
 from whyred.output import unexpected
+from whyred_store.records import split
 from whyred_store.runs import Run
 from whyred_triage.judgement import Judgement, Signal, Sparkline
 
@@ -123,11 +123,8 @@ class Line:
 
 def _worded(judgements: list[Judgement]) -> Iterator[_News]:
     """The first of each problem first, as those are on screen."""
-    seen: Counter[object] = Counter()
-    turns = []
-    for number, each in enumerate(judgements):
-        turns.append((seen[each.problem, each.lane], number))
-        seen[each.problem, each.lane] += 1
+    problems = split(range(len(judgements)), lambda n: (judgements[n].problem, judgements[n].lane))
+    turns = (turn for numbers in problems for turn in enumerate(numbers))
     order = [number for _, number in sorted(turns)]
     try:
         for start in range(0, len(order), _JUDGEMENTS_AT_ONCE):
