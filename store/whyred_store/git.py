@@ -1,13 +1,16 @@
-"""Starting git. GitPython is imported only once a `Git` is made."""
+"""Starting git."""
 
 from __future__ import annotations
 
 import os
 import re
 import subprocess
-from collections.abc import Mapping
+import weakref
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
+from subprocess import DEVNULL, PIPE
 from threading import Lock
 
 from whyred_store.text import clean, redact
@@ -18,6 +21,7 @@ ENVIRONMENT = {
     "GIT_NO_LAZY_FETCH": "1",
     "GIT_LITERAL_PATHSPECS": "1",
     "GIT_TERMINAL_PROMPT": "0",
+    "LC_ALL": "C",
 }
 CONFIG = [
     "core.fsmonitor=false",
@@ -27,6 +31,7 @@ CONFIG = [
     "log.follow=false",
     "protocol.allow=never",
 ]
+_FLAGS = tuple(word for setting in CONFIG for word in ("-c", setting))
 #: For every command that compares files.
 PLAIN_DIFF = ("--no-ext-diff", "--no-textconv", "--no-color", "--encoding=UTF-8")
 REVISION = re.compile(r"\w[\w./+@~^-]{0,250}", re.ASCII)
@@ -50,43 +55,44 @@ def run(
     folder: Path, *arguments: str, env: Mapping[str, str] | None = None, detached: bool = False
 ) -> str:
     """One command, with no flags but the caller's. Ctrl-C does not reach a `detached` one."""
+    return os.fsdecode(_output(folder, arguments, env, detached))
+
+
+def _output(
+    folder: Path, arguments: Sequence[str], env: Mapping[str, str] | None, detached: bool = False
+) -> bytes:
     done = subprocess.run(
         ["git", *arguments],
         cwd=folder,
         env=env,
-        stdin=subprocess.DEVNULL,
+        stdin=DEVNULL,
         capture_output=True,
         start_new_session=detached,
     )
     if done.returncode:
         raise GitError(decode(done.stderr).strip())
-    return os.fsdecode(done.stdout)
+    return done.stdout
 
 
 class Git:
     """Read-only, offline, and deaf to the repository's own hooks."""
 
     def __init__(self, root: Path) -> None:
-        from git.cmd import Git as Program
-
-        self._program = Program(root)
-        self._program.update_environment(**ENVIRONMENT)
-        self._program.set_persistent_git_options(c=CONFIG)
+        self._root, self._env = root, os.environ | ENVIRONMENT
+        self._objects: _Objects | None = None
         self._lock = Lock()  # one `cat-file` process serves every thread
         self.resolve = cache(self._resolve)
 
-    def run(self, command: str, *arguments: str) -> str:
-        status, output, complaint = getattr(self._program, command)(
-            *arguments, with_extended_output=True, with_exceptions=False, stdout_as_string=False
-        )
-        if status:
-            raise GitError(complaint)
-        return decode(output)
+    def run(self, *arguments: str) -> str:
+        try:
+            return decode(_output(self._root, (*_FLAGS, *arguments), self._env)).removesuffix("\n")
+        except OSError as error:
+            raise GitError(error.strerror) from error
 
-    def ask(self, command: str, *arguments: str) -> str:
+    def ask(self, *arguments: str) -> str:
         """As `run`, where a refusal means that there is no answer."""
         try:
-            return self.run(command, *arguments)
+            return self.run(*arguments)
         except GitError:
             return ""
 
@@ -101,15 +107,45 @@ class Git:
 
     def close(self) -> None:
         with self._lock:
-            self._program.clear_cache()
+            self._objects = None
 
     def _object(self, name: str) -> tuple[str, bytes] | None:
-        with self._lock:
-            try:
-                sha, _, _, data = self._program.get_object_data(name)
-            except (ValueError, OSError) as error:
-                # In a partial clone, asking for an absent object ends the process.
-                if "missing" not in str(error):
-                    self._program.clear_cache()
-                return None
-        return sha.decode() if isinstance(sha, bytes) else sha, data
+        # Held only while it is sound: in a partial clone, asking for an absent object ends it.
+        with self._lock, suppress(OSError, EOFError):
+            objects, self._objects = self._objects or _Objects(self._root, self._env), None
+            found = objects.get(name)
+            self._objects = objects
+            return found
+        return None
+
+
+class _Objects:
+    """A `git cat-file` process, which ends once nothing refers to this."""
+
+    def __init__(self, root: Path, env: Mapping[str, str]) -> None:
+        command = ["git", *_FLAGS, "cat-file", "--batch"]
+        process = subprocess.Popen(
+            command, cwd=root, env=env, stdin=PIPE, stdout=PIPE, stderr=DEVNULL
+        )
+        assert process.stdin
+        assert process.stdout
+        self._questions, self._answers = process.stdin, process.stdout
+        weakref.finalize(self, _end, process)
+
+    def get(self, name: str) -> tuple[str, bytes] | None:
+        """Its SHA and content."""
+        os.write(self._questions.fileno(), f"{name}\n".encode())
+        header = self._answers.readline().split()
+        if len(header) == 2:  # the name, and why it names no object
+            return None
+        if header:
+            sha, _, size = header
+            content = self._answers.read(int(size))
+            if self._answers.read(1):
+                return sha.decode(), content
+        raise EOFError
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
+    with process:
+        process.kill()

@@ -27,10 +27,10 @@ def test_worktrees_and_sub_folders_share_an_identity(shop, tmp_path):
     assert main.identity == linked.identity != locate(tmp_path).identity
 
 
-def test_locating_loads_neither_git_nor_a_parser():
+def test_locating_loads_no_parser():
     code = (
         "import sys, whyred_triage.checkout.location;"
-        "print({'git', 'tree_sitter', 'whyred_triage.checkout.outline'} & set(sys.modules))"
+        "print({'tree_sitter', 'whyred_triage.checkout.outline'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 

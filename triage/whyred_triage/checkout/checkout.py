@@ -73,7 +73,7 @@ class Checkout:
     def default_branch(self) -> str:
         if self._settings.default_branch or not self._git:
             return self._settings.default_branch
-        if remote := self._git.ask("symbolic_ref", "-q", "refs/remotes/origin/HEAD"):
+        if remote := self._git.ask("symbolic-ref", "-q", "refs/remotes/origin/HEAD"):
             return display(remote.removeprefix("refs/remotes/origin/"))
         return next(filter(self.tips, USUAL_DEFAULT_BRANCHES), "")
 
@@ -85,6 +85,8 @@ class Checkout:
         """The full SHA, or "" if this clone has neither the commit nor a stand-in for it."""
         if not self._git:
             return ""
+        if self._commits and commit in self._commits:
+            return commit
         return self._git.resolve(commit) or self._git.resolve(self.stand_ins.get(commit, ""))
 
     def has(self, commit: str) -> bool:
@@ -102,7 +104,7 @@ class Checkout:
         later = [f"^{name}" for name in names]
         with suppress(GitError):
             options = ("-1", "--ignore-missing", self.resolve(commit), *later, "--")
-            return not self._git.run("rev_list", *options)
+            return not self._git.run("rev-list", *options)
         return False
 
     def commit(self, sha: str) -> Commit | None:
@@ -114,19 +116,19 @@ class Checkout:
 
     def fork_point(self, one: str, other: str) -> str:
         ends = self.resolve(one), self.resolve(other)
-        return self._git.ask("merge_base", *ends) if self._git and all(ends) else ""
+        return self._git.ask("merge-base", *ends) if self._git and all(ends) else ""
 
     def ancestors(self, tips: Iterable[str], but: Iterable[str] = ()) -> list[str]:
         """The latest commits that lead to any of the tips and to none of the others."""
         wanted = [sha for sha in map(self.resolve, tips) if sha]
         unwanted = [f"^{sha}" for sha in map(self.resolve, but) if sha]
         options = (f"--max-count={MOST_COMMITS}", "--date-order", *wanted, *unwanted, "--")
-        return self._git.ask("rev_list", *options).split() if self._git and wanted else []
+        return self._git.ask("rev-list", *options).split() if self._git and wanted else []
 
     def first_parents(self, sha: str, most: int) -> list[str]:
         """The branch's own commits before this one, the newest first."""
         options = ("--first-parent", "--skip=1", f"--max-count={most}", "--end-of-options")
-        return self._git.ask("rev_list", *options, sha, "--").split() if self._git else []
+        return self._git.ask("rev-list", *options, sha, "--").split() if self._git else []
 
     def made_at(self, commit: str) -> datetime | None:
         if not (self._commits and self.has(commit)):
@@ -242,7 +244,7 @@ class Checkout:
             return ""
         later = self._tips_after(sha)
         options = ("--reverse", "--date-order", "--end-of-options", f"^{sha}", *later)
-        return self._git.ask("rev_list", *options, "--", *paths).partition("\n")[0] if later else ""
+        return self._git.ask("rev-list", *options, "--", *paths).partition("\n")[0] if later else ""
 
     def diff(self, commit: str, files: Iterable[str]) -> str:
         """The commit's message and patch, with these files first."""
@@ -274,7 +276,7 @@ class Checkout:
     def _read_tips_after(self, sha: str) -> list[str]:
         assert self._git
         tips = {*self.tips(self.default_branch), self.resolve("HEAD")} - {"", sha}
-        return [tip for tip in sorted(tips) if self._git.ask("merge_base", sha, tip) == sha]
+        return [tip for tip in sorted(tips) if self._git.ask("merge-base", sha, tip) == sha]
 
     def tips(self, branch: str) -> list[str]:
         refs = (f"refs/remotes/origin/{branch}", f"refs/heads/{branch}")
@@ -337,15 +339,14 @@ def _start_git(root: Path, git_dir: Path | None) -> tuple[Git | None, str]:
             f"{display(str(root))} is not in a git repository, so no commit can be blamed. "
             "Run whyred in the project's checkout, or pass --repo."
         )
-    absent = "Git is not installed, so no commit can be blamed. Install it and put it on the PATH."
     if not shutil.which("git"):
-        return None, absent
+        return None, (
+            "Git is not installed, so no commit can be blamed. Install it and put it on the PATH."
+        )
     try:
         git = Git(root)
         if not git.resolve("HEAD"):
-            git.run("rev_parse", "--git-dir")
-    except ImportError:  # GitPython's way of saying that the program does not work
-        return None, absent
+            git.run("rev-parse", "--git-dir")
     except GitError as error:
         remedy = "Try `git log` there."
         if "safe.directory" in str(error):

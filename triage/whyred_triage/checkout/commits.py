@@ -63,6 +63,10 @@ class Commits:
         self.between = lru_cache(256)(self._between)
         self.bounds = lru_cache(256)(self._bounds)
 
+    def __contains__(self, sha: str) -> bool:
+        """Whether it has been read already."""
+        return sha in self._commits
+
     def commit(self, sha: str) -> Commit | None:
         if sha not in self._commits:
             self._log("-1", "--end-of-options", sha)
@@ -90,7 +94,7 @@ class Commits:
         if not tip or self.time(tip) <= until:
             return tip
         latest = ("-1", "--first-parent", f"--min-age={max(0, until)}")
-        return self._git.ask("rev_list", *latest, "--end-of-options", tip, "--")
+        return self._git.ask("rev-list", *latest, "--end-of-options", tip, "--")
 
     def _between(self, base: str, tip: str) -> Stretch:
         if base == tip:

@@ -153,7 +153,7 @@ class Files:
             return list(islice(self.walk(""), MOST_ON_DISK))
         options = ("-r", "-z", "--name-only", "--end-of-options")
         try:
-            return self.contents.git.run("ls_tree", *options, self.commit).split("\0")[:-1]
+            return self.contents.git.run("ls-tree", *options, self.commit).split("\0")[:-1]
         except GitError:  # a folder is missing, so the commit is not whole
             self._keys.add(self.commit)
             self.contents.missing.add(self.commit)

@@ -62,6 +62,6 @@ class Removals:
     def _removed_lines(self) -> list[set[str]]:
         """The words of each; the path of a deleted file is a line too."""
         ends = self._earlier.tree.commit, self._later.commit
-        patch = self._git.ask("diff_tree", *PLAIN_DIFF, "-r", "-U0", *ends, "--")
+        patch = self._git.ask("diff-tree", *PLAIN_DIFF, "-r", "-U0", *ends, "--")
         found = re.findall(r"^-(?!-- )(.{0,500})|^--- (.*)\n\+\+\+ /dev/null", patch, re.MULTILINE)
         return [words(line or path) for line, path in found]

@@ -180,10 +180,7 @@ def jenkins(inputs: Inputs, project: str | None, wanted: Wanted) -> None:
 def _origin(root: Path) -> str:
     from whyred_store.git import Git
 
-    try:
-        return Git(root).ask("remote", "get-url", "origin")
-    except ImportError:  # GitPython's way of saying that there is no git
-        return ""
+    return Git(root).ask("remote", "get-url", "origin")
 
 
 def _patience() -> Patience:
