@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from functools import cache
+from operator import attrgetter
 
 from msgspec import Struct
 
@@ -16,6 +17,7 @@ from whyred_triage.lineage import Lineage
 from whyred_triage.settings import Settings
 
 _RECENT_OLD_RUNS = 10
+_STARTED_AT = attrgetter("run.started_at")
 
 
 class RunResult(Struct, frozen=True, gc=False):
@@ -124,14 +126,10 @@ class TimelineReader:
     def _new_since(self, entries: Mapping[Identity, list[RunResult]]) -> dict[Identity, datetime]:
         """When each test was first seen, but for those known to be old enough."""
         old_enough, line = self._old_enough, self._lineage.line
-        seen = {
-            each: min(e.run.started_at for e in found)
-            for each, found in entries.items()
-            if all(e.run.started_at > old_enough for e in found)
-        }
+        seen = {each: min(map(_STARTED_AT, found)) for each, found in entries.items()}
         old_runs = [run for run in line if run.started_at <= old_enough]
         # Nearly every test is in the latest runs that are old enough, which spares a full scan.
-        for runs in (old_runs[-_RECENT_OLD_RUNS:], line):
+        for runs in (old_runs[-1:], old_runs[-_RECENT_OLD_RUNS:], line):
             young = [e for e, at in seen.items() if at > old_enough and self._enough(entries[e])]
             if young and runs:
                 groups = _groups(young)
