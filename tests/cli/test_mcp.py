@@ -86,3 +86,4 @@ async def test_another_suites_failure_on_the_same_code_is_listed_and_explained(p
         for test in ("stock", "price")
     ]
     assert runs[0] == other != runs[1]
+    assert [each["run"] for each in sorted(listed, key=lambda each: each["test"])] == runs[::-1]

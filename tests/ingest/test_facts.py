@@ -7,6 +7,7 @@ import pytest
 from ingest.folders import Importer, lay
 from readers.samples import START, junit, playwright
 from whyred_store.records import Environment
+from whyred_store.refs import STANDARD_INPUT
 
 SHA = "ab" * 20
 SERVICES = {
@@ -93,6 +94,13 @@ def test_time_from_a_name_and_last_from_the_file(tmp_path):
     os.utime(tmp_path / "x/r.xml", (1e9, 1e9))
     assert load(tmp_path / "x")[0].facts.started_at.timestamp() == 1e9
     assert "modification time" in load.notes
+
+
+def test_what_was_piped_is_not_told_of_a_file(tmp_path):
+    load = Importer()
+    lay(tmp_path, {STANDARD_INPUT: junit("a", start="")})
+    load(tmp_path / STANDARD_INPUT)
+    assert "so the present time stands in. To set it, use --started-at." in load.notes
 
 
 @pytest.mark.parametrize("service", SERVICES)

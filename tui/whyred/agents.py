@@ -116,6 +116,7 @@ def _about(triage: Triage) -> Answer:
 def _problem(problem: Problem) -> Answer:
     lead = problem.failures[0]
     return {
+        "run": lead.run.id,
         "error": problem.headline,
         "test": _cut(lead.test),
         "tests": len(problem.failures),

@@ -27,7 +27,7 @@ from whyred_store.readers import EXPORTS
 from whyred_store.readers.formats import LOG
 from whyred_store.readers.tidy import label
 from whyred_store.records import ONE_NIGHT, RunFacts, overlay, split
-from whyred_store.refs import sha
+from whyred_store.refs import STANDARD_INPUT, sha
 
 Grouping = Literal["auto", "one", "file", "folder"]
 
@@ -308,8 +308,11 @@ def _notes(sources: Sequence[RunSource], doubts: set[str]) -> list[str]:
     ]
     if undated:
         which = undated[0].label + (f" and {len(undated) - 1} more" if undated[1:] else "")
-        notes.append(
-            f"No start time found for {which}, so the file's modification time stands in. "
+        remedy = (
+            "the present time stands in. To set it, use --started-at."
+            if all(part.file.path.name == STANDARD_INPUT for part in undated[0].parts)
+            else "the file's modification time stands in. "
             "To set it, use --started-at, run.json or a date in the name."
         )
+        notes.append(f"No start time found for {which}, so {remedy}")
     return notes
