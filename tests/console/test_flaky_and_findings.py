@@ -44,6 +44,19 @@ async def test_a_finding_is_new_then_seen_before_then_dismissed_by_the_copied_co
         assert "finding: dismissed as wontfix by Dev B" in ui.text
 
 
+async def test_a_narrow_list_still_says_that_a_finding_passes(tmp_path):
+    project = Project(tmp_path)
+    project.nights()
+    project.change("price")
+    project.night(price=raised("KeyError: 'the rate of value added tax on imported goods'"))
+    project.change("price")
+    project.night()
+    whyred("import", "runs", "--repo", "repo", cwd=tmp_path)
+    async with console(Inputs((), project.repo.path, project.store), size=(80, 24)) as ui:
+        await ui.press("F")
+        assert "open, passing" in ui.cursor
+
+
 async def test_findings_give_way_to_what_the_user_asks_for(demo, tmp_path):
     with closing(Session(demo)) as session:
         await session.open()

@@ -126,13 +126,13 @@ class Finding:
 
     @property
     def remarks(self) -> list[str]:
-        """What a list should say of it besides its status, in a word or two each."""
+        """What a list should say of it besides its status. A narrow one loses the last."""
         applies = {
             self.ticket.key if self.ticket else "": self.ticket,
+            "passing": self.passing_since and self.status != "withdrawn",
             "held": self.held and self.status == "open",
             "provisional": self.provisional and self.status == "open",
             "returned": self.returned_from,
-            "passing": self.passing_since and self.status != "withdrawn",
         }
         return [remark for remark, holds in applies.items() if holds]
 
