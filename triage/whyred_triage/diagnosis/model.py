@@ -66,6 +66,12 @@ class Diagnosis(Struct, frozen=True, kw_only=True):
     #: A browser test's trace.zip. Read only for the run being judged, so in no digest.
     recording: Recording | None = None
 
+    @property
+    def error(self) -> str:
+        """The whole message, after its type unless it names that itself."""
+        is_named = not self.error_type or self.error_type in self.message[:200]
+        return (self.message if is_named else f"{self.error_type}: {self.message}").strip()
+
     def is_like(self, other: Diagnosis) -> bool:
         """Whether both are one failure of a test, perhaps as two reporters or Pythons print it."""
         if self.signature == other.signature or self.cause == other.cause:

@@ -84,17 +84,15 @@ def trace_lines(judgement: Judgement, most: int) -> str:
         lines = [line for line in lines if not AFTERWORD.match(line)] or lines
         start = max(0, min(lines.index(cause(lines)) - 1, len(lines) - most))
         return "\n".join(line[:_WIDEST] for line in lines[start : start + most])
-    error = judgement.diagnosis
-    frames = [frame for frame in error.frames if not frame.library][-(most // 3) :]
+    diagnosis = judgement.diagnosis
+    frames = [frame for frame in diagnosis.frames if not frame.library][-(most // 3) :]
     lines = [
         f"{frame.path}{f':{frame.line}' if frame.line else ''}"
         + (f" in {frame.function}" if frame.function else "")
         + (f"\n    {frame.source.strip()}" if frame.source else "")
         for frame in frames
     ]
-    is_named = error.error_type and error.error_type not in error.message[:200]
-    said = f"{error.error_type}: {error.message}" if is_named else error.message
-    shown = "\n".join([*lines, said.strip()]).split("\n")
+    shown = "\n".join([*lines, diagnosis.error]).split("\n")
     return "\n".join([line[:_WIDEST] for line in shown if line.strip()][:most])
 
 

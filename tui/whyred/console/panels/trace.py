@@ -106,10 +106,7 @@ def excerpt(source: Source, width: int) -> list[Text]:
 
 def _message(entry: TestRow) -> str:
     if entry.judgement and (diagnosis := entry.judgement.diagnosis).headline:
-        kind, message = diagnosis.error_type, diagnosis.message.strip()
-        if not message:
-            return diagnosis.headline
-        return f"{kind}: {message}" if kind and kind not in message[:200] else message
+        return diagnosis.error if diagnosis.message.strip() else diagnosis.headline
     texts = (text.strip() for each in entry.case.failures for text in (each.message, each.trace))
     return next(filter(None, texts), "The report holds no log for this test.")
 
