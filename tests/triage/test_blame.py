@@ -1,5 +1,7 @@
 """Which commit is named, and when none is."""
 
+import pytest
+
 from given import DIRECT, TRACED_FUNCTION, suspect
 from nightly import raised, wrong
 from whyred_triage import summary_markdown, verdict_markdown
@@ -12,6 +14,25 @@ def ranking(closeness=DIRECT, **shares):
         suspect(kind, commit=c, share=s)
         for kind, (c, s) in zip(kinds, shares.items(), strict=False)
     ]
+
+
+@pytest.mark.parametrize("name", ["test_rates", "test_rates[rates.csv]"])
+def test_a_data_file_that_the_test_names_rivals_the_code_that_it_calls(fresh, name):
+    code = (
+        "from app.price import price\n\n\ndef test_rates():\n"
+        "    assert price() == len(load('rates.csv'))\n\n\nOLD = 'old_rates.csv'\n"
+    )
+    files = {"tests/rates.csv": "a,1\n", "tests/old_rates.csv": "a,1\n"}
+    fresh.commit("Add", {"tests/test_rates.py": code, **files})
+    fresh.nights(cases={("tests.test_rates", name): None})
+    data = fresh.commit("Raise", {"tests/rates.csv": "a,2\n"})
+    other = fresh.commit("Raise the old", {"tests/old_rates.csv": "a,2\n"})
+    called = fresh.commit("Round", {"app/rounding.py": "def nearest(value):\n    return 2\n"})
+    fresh.night(cases={("tests.test_rates", name): "E   assert 1 == 2"})
+    found = fresh.judge(name)
+    ties = {each.commit: each.tie for each in found.suspects}
+    assert (ties[data], ties[other]) == ("the test names rates.csv", "")
+    assert list(ties) == [data, called, other]
 
 
 def test_a_called_function_is_named_with_its_path(project):

@@ -75,13 +75,23 @@ class Ties:
     @cached_property
     def words(self) -> frozenset[str]:
         """Names that the test and its failure mention, to tell which changed code it uses."""
+        return self._reach.shown | words_in(self._reach.name) | words_of(self._own_tokens)
+
+    @cached_property
+    def _own_tokens(self) -> list[str]:
         reach = self._reach
-        words = reach.shown | words_in(reach.name)
         if not reach.test_path:
-            return words
+            return []
         parsed = outline_for(self._usage.graph.tree, reach.test_file, reach.test_path[-1])
         test = parsed.units.get(reach.test_path)
-        return words | words_of(test.tokens if test else ())
+        return test.tokens if test else []
+
+    def _names(self, path: str) -> bool:
+        """One of a table's tests is known by its id, since its code names the others' files too."""
+        name = self._reach.name
+        texts = [name] if "[" in name else self._own_tokens
+        spelled = re.compile(rf"(?<![\w.]){re.escape(basename(path))}(?![\w.])")
+        return any(map(spelled.search, texts))
 
     @cached_property
     def _calls(self) -> Calls:
@@ -163,6 +173,8 @@ class Ties:
         if not is_code(path):
             if unit.name and (unit.name in self.words or unit.name in self._calls.names):
                 return CALLED, f"the test uses the key {unit.name}", False
+            if not unit.name and self._names(path):
+                return TRACED, f"the test names {basename(path)}", False
             return MAY_RUN, "", False
         if reach.covered is not None and unit.kind == "function":
             if unit.place in reach.covered.get(path, ()):
