@@ -103,10 +103,10 @@ def test_a_defect_with_its_own_tie_is_no_follower(project):
 
 
 def test_what_a_tied_crash_brought_down_is_that_commits_problem(project):
-    commit = project.change("stock")
+    project.change("stock")
     rows = tonight(project, mail=refused("mail"), **errors(stock=SEGFAULT))
     assert rows == [("needs-you", "stock", "mail")]
-    assert project.triage().problems[0].joined_by == f"one suspect commit, {commit[:7]} (a guess)"
+    assert project.triage().problems[0].joined_by == "one suspect commit (a guess)"
 
 
 def test_a_tied_commit_joins_tests_that_are_too_new_for_a_verdict(fresh):
@@ -114,6 +114,15 @@ def test_a_tied_commit_joins_tests_that_are_too_new_for_a_verdict(fresh):
     fresh.commit("Halve", {f"app/{n}.py": f"def {n}():\n    return 0\n" for n in ("mail", "stock")})
     rows = tonight(fresh, **errors(mail="KeyError: 1", stock="IndexError: 2"))
     assert rows == [("needs-you", "mail", "stock")]
+
+
+def test_a_problem_names_no_commit_that_its_tests_do_not(project):
+    project.change("rounding")
+    project.change("rounding")
+    twin = {("tests.test_price", "test_price[2]"): wrong()}
+    project.night(price=wrong(), cases=twin)
+    [problem] = project.triage().problems
+    assert (problem.lead.culprit, problem.joined_by) == (None, "one suspect commit")
 
 
 def test_a_commit_that_is_not_tied_joins_nothing(fresh):

@@ -51,6 +51,35 @@ class TestDigest:
         assert (document["new"][0]["commit"], document["fixed"][0]["commit"]) == (culprit, mend)
         assert "Red for 9 days." in digest_markdown(found)
 
+    @pytest.mark.parametrize("is_undone", [True, False])
+    def test_no_mend_is_named_while_another_commit_goes_back_to_the_break(self, project, is_undone):
+        project.commit("Pin", {"requirements.txt": "decimals==1\n"})
+        project.night()
+        project.commit("Upgrade", {"requirements.txt": "decimals==2\n"})
+        project.nights(2, price=wrong())
+        called = project.change("price")
+        other = "requirements.txt" if is_undone else "app/__init__.py"
+        project.commit("Pin again", {other: "decimals==1\n"})
+        project.night()
+        [item] = digest(project).items
+        assert (item.part, item.commit) == ("fixed", "" if is_undone else called)
+
+    def test_a_flake_beside_a_defect_is_joined_to_it_by_a_guess(self, project):
+        project.flake(stock=wrong(name="stock"))
+        project.commit(
+            "Both", {f"app/{n}.py": f"def {n}():\n    return 2\n" for n in ("stock", "mail")}
+        )
+        project.night(stock=wrong(name="stock"), mail=wrong(name="mail"))
+        [item] = digest(project).of("new")
+        assert [test.name for test in item.tests] == ["test_mail", "test_stock"]
+        assert item.about.endswith("That its tests share one cause is a guess.")
+
+    def test_a_period_of_nothing_is_refused_and_not_called_quiet(self, project):
+        project.night(price=wrong())
+        done = run(project, "digest", project.runs, "--since", "0d")
+        assert (done.returncode, done.stdout) == (2, "")
+        assert "holds no run" in done.stderr
+
     def test_flakes_are_ranked_by_their_red_runs_in_the_period(self, project):
         project.flake(3, mail=wrong(name="mail"))
         for failing in ({"mail": wrong(name="mail")}, {"price": wrong()}, {"price": wrong()}):

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from whyred_triage.checkout.model import Suspect
 from whyred_triage.evidence.model import Evidence
 from whyred_triage.evidence.record import Record
-from whyred_triage.judgement import LANES, VERDICT_WORDS, Judgement, Lane, Problem, Verdict
+from whyred_triage.judgement import FLAKES, LANES, VERDICT_WORDS, Judgement, Lane, Problem, Verdict
 from whyred_triage.notes import Dismissal, Note, Notes, together
 from whyred_triage.rules.lanes import route
 from whyred_triage.wording import short
@@ -76,8 +76,8 @@ def _named_cause(
         )
     is_blamed = lane == "needs-you" or (verdict == "defect" and failure.origin == "inherited")
     if is_blamed and suspects and suspects[0].tie and not failure.proximity.dirty:
-        commit = suspects[0].commit
-        return Cause(f"commit {commit}", f"one suspect commit, {short(commit)}")
+        # A flake may be no more than that, however near the commit came.
+        return Cause(f"commit {suspects[0].commit}", "one suspect commit", verdict in FLAKES)
     if failure.overloaded and verdict != "defect":
         batch = failure.record.timeline.now.batch.batch
         return Cause(f"overload {batch}", "one overloaded runner")
@@ -225,7 +225,10 @@ def _problem(cause: Cause, members: Sequence[Judgement]) -> Problem:
         )
 
     lead, *rest = sorted(members, key=rank)
-    joined_by = f"{cause.joined_by} (a guess)" if cause.guessed else cause.joined_by
+    joined_by = cause.joined_by
+    if lead.culprit and cause.key == f"commit {lead.culprit.commit}":
+        joined_by += f", {short(lead.culprit.commit)}"
+    joined_by += " (a guess)" * cause.guessed
     return Problem(
         id=cause.id,
         lane=lead.lane,

@@ -105,10 +105,20 @@ def _ended(
         settings=settings,
     ).find(around, ())
     green = around[-1].run
-    near = live(compare(reds[-1].run, green)) if episode.ending == "cured" else []
-    is_clear = near and (len(near) == 1 or (near[0].tie and near[0].share >= settings.clear_lead))
-    mend = near[0] if is_clear else None
+    mend = None
+    if episode.ending == "cured":
+        breaks = [] if around[0].failed else live(compare(around[0].run, reds[0].run))
+        mend = _mend(live(compare(reds[-1].run, green)), breaks, settings.clear_lead)
     # What was red for more nights than a flake can be was a breakage, however it ended.
     is_long = episode.lasting or is_lasting(reds, settings.plausible_streak + 1)
     is_flake = episode.ending in ("flipped", "recovered") and not is_long
     return Ended(failure, [red.run for red in reds], green, episode, mend, is_flake)
+
+
+def _mend(near: Sequence[Suspect], breaks: Sequence[Suspect], clear_lead: float) -> Suspect | None:
+    """If any commit goes back to a file that a suspect had changed, the one named must."""
+    if len(near) < 2:
+        return next(iter(near), None)
+    broken = {file for each in breaks for file in each.files}
+    first, back = near[0], [each for each in near if not broken.isdisjoint(each.files)]
+    return first if first.tie and first.share >= clear_lead and first in (back or near) else None

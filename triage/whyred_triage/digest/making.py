@@ -16,6 +16,8 @@ from whyred_triage.lineage import in_code_order, is_ahead, is_local
 from whyred_triage.standing import runs_of_one_branch
 from whyred_triage.wording import count, short, some, span
 
+_GUESSED = " That its tests share one cause is a guess."
+
 
 def make_digest(judge: Judge, among: Sequence[Run], period: timedelta) -> Digest:
     """Of the default branch, if that is among the runs."""
@@ -54,7 +56,8 @@ def _rank(item: Item) -> int:
 
 
 def _stale(run: Run) -> str:
-    return f"The suite {run.suite} has not run since {run.started_at:%Y-%m-%d}, and was red then."
+    suite = f"The suite {run.suite}" if run.suite else "The unnamed suite"
+    return f"{suite} has not run since {run.started_at:%Y-%m-%d}, and was red then."
 
 
 def _red_now(triages: Sequence[Triage]) -> set[TestId]:
@@ -98,7 +101,7 @@ def _red(problem: Problem, run: Run, since: datetime) -> Item:
         part="new" if first.started_at > since else "still_red",
         tests=tuple(each.case.test for each in problem.failures),
         headline=problem.headline,
-        about=lead.why if is_told else length + lead.why,
+        about=length * (not is_told) + lead.why + _GUESSED * problem.guessed,
         first_red=first,
         last_red=run,
         red_runs=sum(since < each.started_at >= first.started_at for each in streak),

@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 )
 def command(inputs: Inputs, form: str, since: timedelta) -> None:
     """Print what is new, still red, mended and flaky. Writes only a cache."""
+    if not since:
+        raise click.BadParameter("that period holds no run. Try 1d.", param_hint="--since")
     from whyred_triage.digest.render import digest_document, digest_markdown
 
     with inputs.open() as workspace:
