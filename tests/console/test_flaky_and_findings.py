@@ -57,6 +57,23 @@ async def test_a_narrow_list_still_says_that_a_finding_passes(tmp_path):
         assert "open, passing" in ui.cursor
 
 
+async def test_a_thin_clone_is_told_of_and_not_shown_as_empty(tmp_path):
+    project = Project(tmp_path)
+    project.nights()
+    culprit = project.change("price")
+    project.nights(2, price=raised("KeyError: 'vat'"))
+    project.repo.git("config", "uploadpack.allowFilter", "true")
+    for option, key, expected in [
+        ("--depth=1", "F", "Some bugs may not be listed"),
+        ("--filter=blob:none", "d", f"git show {culprit[:12]}"),
+    ]:
+        clone = tmp_path / key
+        project.repo.git("clone", "-q", option, project.repo.path.as_uri(), str(clone))
+        async with console(Inputs((project.runs,), clone, project.store)) as ui:
+            await ui.press(key)
+            assert expected in ui.text
+
+
 async def test_findings_give_way_to_what_the_user_asks_for(demo, tmp_path):
     with closing(Session(demo)) as session:
         await session.open()

@@ -275,17 +275,17 @@ class Adviser(Struct, frozen=True):
         again = f", {streak} runs in a row" if streak > 1 else ""
         state, changed = facts.range_touches_reach(evidence)
         changed += f"; the environment changed ({evidence.drift})" if evidence.drift else ""
-        why = f"No rule fits: {facts.how_it_failed(evidence)}{again}; {changed}."
+        why = sentence(f"No rule fits: {facts.how_it_failed(evidence)}{again}; {changed}")
         brief_why = "no related change" if state == "unmet" else "no rule matched"
         if lasted := facts.lasted(evidence):
             how = facts.how_it_failed(evidence)
-            why = f"It has been red for {lasted}: {how}. When it began: {changed}."
+            why = sentence(f"It has been red for {lasted}: {how}. When it began: {changed}")
             brief_why = f"red for {lasted.partition(',')[0]}"
         rerun = self._run_it("Reproduce it" if evidence.repeated else "Re-run it")
         prove = self._prove_it("Find the cause by running it")
         if prove and evidence.changes.commits:
             return Advice(why, brief_why, "Prove it", (*prove, rerun), handoff)
-        if evidence.repeated:
+        if evidence.repeated and not evidence.changes.unknown:
             steps = (LOOK_OUTSIDE, *prove, rerun)
             return Advice(why, brief_why, "Look outside the code", steps, handoff)
         brief = "Prove it" if prove else "Re-run, read the log"
@@ -318,9 +318,10 @@ class Adviser(Struct, frozen=True):
             steps.append(Step("If it fails again, read the change:", commands.show(near[0].commit)))
         steps += self._prove_it("Or settle it by running")
         unread = self.evidence.proximity.since_green.unknown
+        why = f"It looks like {likeness}, but so would a real break, and {self.routing.fact}"
         return replace(
             advice,
-            why=f"It looks like {likeness}, but so would a real break, and {self.routing.fact}.",
+            why=sentence(why),
             brief_why="changes unknown" if unread else "but its code changed",
             brief_next="Re-run once",
             steps=tuple(steps),

@@ -14,7 +14,7 @@ from pathlib import Path
 from whyred_store.git import PLAIN_DIFF, REVISION, USUAL_DEFAULT_BRANCHES, Git, GitError, display
 from whyred_store.records import Case, TestId
 from whyred_store.text import clean, redact
-from whyred_triage.checkout.commits import MOST_COMMITS, Commit, Commits, Stretch
+from whyred_triage.checkout.commits import MOST_COMMITS, NO_TREES, Commit, Commits, Stretch
 from whyred_triage.checkout.edits import Differ, Edits
 from whyred_triage.checkout.files import Contents, Files
 from whyred_triage.checkout.graph import Project
@@ -315,6 +315,13 @@ class Checkout:
         # A rename before this has left the test enough history under its new name.
         days = max(30, 2 * self._settings.history_days)
         return former_paths(self._edits(*self._last_days(tip, days)).stretch, path) if path else []
+
+    def lacks(self, commit: str) -> str:
+        """As `why_unknown`, and also for a commit that a partial clone has without its folders."""
+        if unknown := self.why_unknown(commit):
+            return unknown
+        assert self._git
+        return NO_TREES if self._git.read(f"{self.resolve(commit)}^{{tree}}") is None else ""
 
     def why_unknown(self, *commits: str) -> str:
         """What keeps git from reading these commits, and the remedy."""

@@ -15,6 +15,7 @@ from msgspec import Struct
 from whyred_store.git import PLAIN_DIFF, Git, GitError
 
 MOST_COMMITS = 2000
+NO_TREES = "This clone lacks some commits' files. Run: git fetch --refetch --no-filter"
 #: Flaky tests ask for many short ranges, and starting git costs as much as reading so many commits.
 _READ_AHEAD = 300
 FORMAT = "--format=%x00%H%x00%P%x00%ct%x00%an%x00%B"
@@ -102,6 +103,8 @@ class Commits:
         commits = self._known_line(base, tip) or self._log(
             f"--max-count={MOST_COMMITS + 1}", "--end-of-options", f"{base}..{tip}" if base else tip
         )
+        if commits is None:
+            return Stretch(gap=NO_TREES)
         if not commits:
             return Stretch(
                 gap=f"Git lists no commits from {base[:7]} to {tip[:7]}, which is older."
@@ -128,12 +131,12 @@ class Commits:
         found = _COMMITTED_AT.search((self._git.read(sha) or b"").partition(b"\n\n")[0])
         return int(found[1]) if found else 0
 
-    def _log(self, *selection: str) -> list[Commit]:
+    def _log(self, *selection: str) -> list[Commit] | None:
         # Finding renames needs contents, which a partial clone lacks.
         for renames in ("-M", "--no-renames"):
             with suppress(GitError):
                 return self._read(renames, *selection)
-        return []
+        return None
 
     def _read(self, *selection: str) -> list[Commit]:
         options = (*PLAIN_DIFF, FORMAT, "-z", "--raw", "--no-abbrev", "-c", "--no-notes")

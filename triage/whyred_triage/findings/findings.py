@@ -21,7 +21,7 @@ from whyred_triage.findings.exports import document, markdown
 from whyred_triage.findings.exports.sheet import Sheet, sheet
 from whyred_triage.findings.model import Filing, Finding
 from whyred_triage.findings.sightings import Seen
-from whyred_triage.findings.survey import judge_mainline
+from whyred_triage.findings.survey import judge_mainline, unread_commits
 from whyred_triage.judge import Judge
 from whyred_triage.judgement import Judgement
 
@@ -39,7 +39,7 @@ class Findings:
         self._store = judge.places.store
         self._cache = Cache(judge)
         self._failures = lru_cache(4)(judge.history.failures)
-        #: Events that could not be read.
+        #: Events and commits that could not be read.
         self.warnings: list[str] = []
         self._entries = events.decode(judge.events, self.warnings)
 
@@ -223,7 +223,9 @@ class Findings:
 
     @cached_property
     def _seen(self) -> list[tuple[Run, Seen]]:
-        return list(judge_mainline(self._judge, self._cache))
+        seen = list(judge_mainline(self._judge, self._cache))
+        self.warnings += unread_commits([run for run, _ in seen], self._judge)
+        return seen
 
     @cached_property
     def _derived(self) -> Derivation:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
+from itertools import pairwise
 
 from msgspec.structs import replace
 
@@ -36,7 +37,8 @@ def judge_mainline(judge: Judge, cache: Cache) -> Iterator[tuple[Run, Seen]]:
         # A verdict depends on all earlier runs, their proofs, and which commits the clone has.
         commit = judge.checkout.resolve(run.commit)
         batches = (str(row.batch) for row in run.batches)
-        past = digest(str(past), commit, *batches, *proofs[run.suite, run.label])
+        lack = judge.checkout.lacks(run.commit) if commit else ""
+        past = digest(str(past), commit + lack, *batches, *proofs[run.suite, run.label])
         if run.coverage == "verify" or not is_mainline(run, judge):
             continue
         if not run.failed:
@@ -47,6 +49,14 @@ def judge_mainline(judge: Judge, cache: Cache) -> Iterator[tuple[Run, Seen]]:
         if any(each.gist for each in seen.sightings):
             lasting[run] = [each for each in seen.sightings if each.is_bug or each.gist]
         yield run, seen
+
+
+def unread_commits(runs: Sequence[Run], judge: Judge) -> list[str]:
+    """A bug needs the commits of a red run and of the one before, so the list may be short."""
+    pairs = (pair for own in split(runs, lambda run: run.suite) for pair in pairwise(own))
+    needed = (run.commit for pair in pairs if pair[1].failed for run in pair if run.commit)
+    lack = next(filter(None, map(judge.checkout.lacks, reversed(list(needed)))), "")
+    return [f"Some bugs may not be listed. {lack}"] * bool(lack)
 
 
 def _look_at(run: Run, judge: Judge, lasting: Mapping[Run, Sequence[Sighting]]) -> Seen:

@@ -205,7 +205,7 @@ def _opened(inputs: Inputs) -> Iterator[Findings]:
         output.warn([*workspace.warnings, *findings.warnings])
         if not workspace.runs:
             output.tell(f"No runs in {workspace.places.store}. {HOW_TO_START}")
-        elif not has_any and workspace.checkout.problem:
+        elif not (has_any or findings.warnings) and workspace.checkout.problem:
             output.warn([workspace.checkout.problem])
         yield findings
 

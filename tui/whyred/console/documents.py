@@ -13,6 +13,7 @@ from whyred.console.highlight import code_lines
 from whyred.console.listing import TestRow
 from whyred.console.text import ACCENT, BAD, FAINT, STRONG
 from whyred_store.errors import WhyredError
+from whyred_triage.commands import show
 from whyred_triage.wording import short
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from whyred_triage.checkout.model import Suspect
 
 _SECTION = "── "
+_NO_DIFF = "This clone lacks the content. Fetch and read it with: "
 _PLACE = re.compile(r"(?<![\w./\\-])[\w./\\-]{1,200}+(?::\d+|\", line \d+)")
 _ERROR = re.compile(
     r"E {2,}|\s*+(?:Caused by: )?[\w.$]{0,200}(?:Error|Exception)\b|panic:|--- FAIL"
@@ -81,7 +83,7 @@ def source_document(source: Source) -> Document:
 
 def diff_document(suspects: Sequence[Suspect], diffs: Sequence[str]) -> Document:
     text = "\n".join(
-        f"{_SECTION}Suspect {number}: {each.why}\n{diff}"
+        f"{_SECTION}Suspect {number}: {each.why}\n{diff or _NO_DIFF + show(each.commit)}"
         for number, (each, diff) in enumerate(zip(suspects, diffs, strict=True), 1)
     )
     lines = code_lines("suspects.diff", text)

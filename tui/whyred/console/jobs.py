@@ -101,8 +101,8 @@ def week(workspace: Workspace, suite: str | None, branch: str | None) -> Digest:
     return workspace.digest(suite=suite, branch=branch)
 
 
-def listed_findings(findings: Findings) -> list[Finding]:
-    return findings.select()
+def listed_findings(findings: Findings) -> tuple[list[Finding], list[str]]:
+    return findings.select(), findings.warnings
 
 
 def evidence_of(findings: Findings, finding_id: str) -> Exhibits:

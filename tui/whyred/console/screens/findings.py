@@ -111,12 +111,13 @@ class FindingsScreen(ListScreen[Finding]):
 
     async def _load(self) -> None:
         try:
-            findings = await self._session.ask_findings(jobs.listed_findings)
+            findings, warnings = await self._session.ask_findings(jobs.listed_findings)
         finally:
             self._progress.stop()
         self.summary = f"{sum(each.status == 'open' for each in findings):,} open"
         at = next((each for each in findings if each.id == self._at), None)
         self.show(findings, at=at, empty=_NONE)
+        self.tell(" ".join(warnings))
 
     async def _sheet(self, finding: Finding) -> Sheet:
         if finding not in self._sheets:
