@@ -116,8 +116,8 @@ class FindingsScreen(ListScreen[Finding]):
             self._progress.stop()
         self.summary = f"{sum(each.status == 'open' for each in findings):,} open"
         at = next((each for each in findings if each.id == self._at), None)
-        self.show(findings, at=at, empty=_NONE)
-        self.tell(" ".join(warnings))
+        self.show(findings, at=at, empty=" ".join(warnings) or _NONE)
+        self.tell(" ".join(warnings) if findings else "")
 
     async def _sheet(self, finding: Finding) -> Sheet:
         if finding not in self._sheets:
