@@ -87,13 +87,15 @@ def _drain(
         raise WhyredError(TOO_DEEP)
     suite = suites.get(element) or suites.setdefault(element, _open(element, parent))
     unfinished = None if is_whole or not len(element) else element[-1]
-    kept, add = [], suite.cases.append
+    kept, add, classname = [], suite.cases.append, ""
     for child in element:
         if (tag := child.tag) != "testcase":
             tag = child.tag = tag.rpartition("}")[2]
         if tag == "testcase" and child is not unfinished:
             said = child.attrib
-            classname, time = intern(said.get("classname", "")), _seconds(said.get("time"))
+            if (spelled := said.get("classname", "")) != classname:  # cheaper than hashing it
+                classname = intern(spelled)
+            time = _seconds(said.get("time"))
             add(Case(classname, said.get("name", ""), "passed", time))
             # Most entries have these three attributes and nothing else.
             if len(child) or len(said) != 3 or time is None or not classname:
