@@ -7,6 +7,8 @@ import pytest
 
 from findings_support import BUG
 from nightly import whyred
+from whyred_store.log.schema import Event
+from whyred_store.log.writer import writing
 
 
 @pytest.mark.parametrize("option", ["--depth=1", "--filter=tree:0"])
@@ -29,3 +31,14 @@ def test_no_bug_is_passed_over_in_silence(story, option):
     subprocess.run(shlex.split(remedy), cwd=clone, check=True, capture_output=True)
     whole = whyred("findings", "list", "--repo", clone, cwd=story.folder)
     assert (whole.stderr, "F-" in whole.stdout) == ("", True)
+
+
+@pytest.mark.parametrize("is_red", [True, False])
+def test_no_repository_is_told_once_beside_any_other_warning(story, is_red):
+    story.night(price=BUG if is_red else None)
+    story.load()
+    with writing(story.store) as writer:
+        writer.add_events([Event(story.now, "finding.marked", {})])
+    (story.folder / "plain").mkdir()
+    told = whyred("findings", "list", "--repo", "plain", cwd=story.folder).stderr
+    assert (told.count("warning:"), told.count("is not in a git repository")) == (2, 1)

@@ -203,10 +203,11 @@ def _opened(inputs: Inputs) -> Iterator[Findings]:
             _show_step("")
             findings.save_cache()  # also after Ctrl-C, so that the next listing goes on from here
         output.warn([*workspace.warnings, *findings.warnings])
+        problem = workspace.checkout.problem
         if not workspace.runs:
             output.tell(f"No runs in {workspace.places.store}. {HOW_TO_START}")
-        elif not (has_any or findings.warnings) and workspace.checkout.problem:
-            output.warn([workspace.checkout.problem])
+        elif problem and not has_any and not any(problem in told for told in findings.warnings):
+            output.warn([problem])
         yield findings
 
 
