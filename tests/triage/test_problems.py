@@ -103,10 +103,12 @@ def test_a_defect_with_its_own_tie_is_no_follower(project):
 
 
 def test_what_a_tied_crash_brought_down_is_that_commits_problem(project):
-    project.change("stock")
+    commit = project.change("stock")
     rows = tonight(project, mail=refused("mail"), **errors(stock=SEGFAULT))
     assert rows == [("needs-you", "stock", "mail")]
-    assert project.triage().problems[0].joined_by == "one suspect commit (a guess)"
+    [problem] = project.triage().problems
+    assert problem.joined_by == "one suspect commit (a guess)"
+    assert problem.lead.suspects[0].commit == commit
 
 
 def test_a_tied_commit_joins_tests_that_are_too_new_for_a_verdict(fresh):

@@ -8,7 +8,7 @@ import shutil
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
 from whyred_store.git import PLAIN_DIFF, REVISION, USUAL_DEFAULT_BRANCHES, Git, GitError, display
@@ -59,6 +59,7 @@ class Checkout:
         self._tips_after = lru_cache(32)(self._read_tips_after)
         self._removals = lru_cache(32)(self._read_removals)
         self._renames = lru_cache(128)(self._read_renames)
+        self.lacks = cache(self._lacks)
         self._former_paths = lru_cache(1024)(self._read_former_paths)
 
     def save_cache(self) -> None:
@@ -316,7 +317,7 @@ class Checkout:
         days = max(30, 2 * self._settings.history_days)
         return former_paths(self._edits(*self._last_days(tip, days)).stretch, path) if path else []
 
-    def lacks(self, commit: str) -> str:
+    def _lacks(self, commit: str) -> str:
         """As `why_unknown`, and also for a commit that a partial clone has without its folders."""
         if unknown := self.why_unknown(commit):
             return unknown

@@ -88,10 +88,10 @@ class Ties:
 
     def _names(self, path: str) -> bool:
         """One of a table's tests is known by its id, since its code names the others' files too."""
-        name = self._reach.name
+        name, file = self._reach.name, basename(path)
         texts = [name] if "[" in name else self._own_tokens
-        spelled = re.compile(rf"(?<![\w.]){re.escape(basename(path))}(?![\w.])")
-        return any(map(spelled.search, texts))
+        whole = rf"(?<![\w.]){re.escape(file)}(?![\w.])"
+        return any(re.search(whole, text) for text in texts if file in text)
 
     @cached_property
     def _calls(self) -> Calls:

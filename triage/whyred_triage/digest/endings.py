@@ -121,4 +121,6 @@ def _mend(near: Sequence[Suspect], breaks: Sequence[Suspect], clear_lead: float)
         return next(iter(near), None)
     broken = {file for each in breaks for file in each.files}
     first, back = near[0], [each for each in near if not broken.isdisjoint(each.files)]
-    return first if first.tie and first.share >= clear_lead and first in (back or near) else None
+    if back and first not in back:
+        return None
+    return first if first.tie and first.share >= clear_lead else None

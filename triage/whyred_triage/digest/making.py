@@ -96,12 +96,13 @@ def _red(problem: Problem, run: Run, since: datetime) -> Item:
     lead, first = problem.lead, problem.red_since
     length = f"Red for {span(abs(run.started_at - first.started_at))}. "
     is_told = first is run or (lead.lasted and lead.lasted in lead.why)
+    about = lead.why if is_told else length + lead.why
     streak = [point.run for point in lead.history if point.outcome == "failed"]
     return Item(
         part="new" if first.started_at > since else "still_red",
         tests=tuple(each.case.test for each in problem.failures),
         headline=problem.headline,
-        about=length * (not is_told) + lead.why + _GUESSED * problem.guessed,
+        about=about + _GUESSED if problem.guessed else about,
         first_red=first,
         last_red=run,
         red_runs=sum(since < each.started_at >= first.started_at for each in streak),
