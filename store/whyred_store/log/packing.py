@@ -10,7 +10,6 @@ from hashlib import sha256
 from itertools import compress
 from pathlib import PurePosixPath
 
-from msgspec import Raw
 from msgspec.json import encode
 from msgspec.structs import asdict, replace
 
@@ -54,13 +53,8 @@ class Packer:
             _failure_row(cases[red.start()], row.batch, attachments)
             for red in _RED.finditer(outcomes)
         ]
-        results = {
-            "batch": row.batch,
-            "tests": Raw(self._last[1]),
-            "outcomes": list(outcomes),
-            "seconds": seconds,
-        }
-        return Packed(row, encode(results), new_tests, failures, attachments)
+        results = encode({"batch": row.batch, "outcomes": list(outcomes), "seconds": seconds})
+        return Packed(row, self._last[1], results, new_tests, failures, attachments)
 
     def _identify(self, cases: list[Case]) -> tuple[list[int], list[bytes]]:
         known = self._keys

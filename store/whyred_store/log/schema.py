@@ -103,6 +103,8 @@ class Packed(Struct):
     """A batch as JSON rows: cheap to send between processes and quick for DuckDB to load."""
 
     row: BatchRow
+    #: The tests' keys, in the order of the lists in `results`.
+    roster: bytes
     results: bytes
     #: Only those that the same packer has not given before.
     tests: list[bytes]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from msgspec.json import encode
@@ -10,9 +11,13 @@ from whyred_store.log.database import Connection, quote
 from whyred_store.log.schema import COLUMNS, ORIGIN, Event, Packed
 from whyred_store.records import OUTCOMES, Origin, digest
 
-_RESULT_LISTS = "batch BIGINT, tests BIGINT[], outcomes TINYINT[], seconds DOUBLE[]"
+_RESULT_LISTS = (
+    "tests BIGINT[], batches STRUCT(batch BIGINT, outcomes TINYINT[], seconds DOUBLE[])[]"
+)
 #: Null where the time is too long for the column.
-_MILLISECONDS = "TRY_CAST(unnest(r.seconds) * 1000 AS INTEGER)"
+_MILLISECONDS = "TRY_CAST(unnest(seconds) * 1000 AS INTEGER)"
+#: It sorts quicker than text, and Parquet holds it as text.
+_OUTCOME = f"ENUM{OUTCOMES}"
 _LOAD_AT_BYTES = 4 << 20
 
 
@@ -25,9 +30,10 @@ class MemoryTables:
         self.text_bytes = 0
         self._connection = connection
         self._waiting: dict[str, list[bytes]] = {table: [] for table in COLUMNS}
+        #: By roster. Most batches share one, which is then parsed once for them all.
+        self._waiting_results: dict[bytes, list[bytes]] = {}
         self._waiting_bytes = 0
-        for table, columns in COLUMNS.items():
-            connection.execute(f"CREATE TABLE {table} ({columns})")
+        self._create(COLUMNS)
 
     def add_tests(self, packed: Packed) -> None:
         """A packer names each test once, so this is due even for a batch that is dropped."""
@@ -38,8 +44,9 @@ class MemoryTables:
         self.batches.add(row.batch)
         self.results += row.failed + row.passed + row.skipped
         self.text_bytes += sum(map(len, packed.failures))
+        self._waiting_results.setdefault(packed.roster, []).append(packed.results)
+        self._waiting_bytes += len(packed.roster) + len(packed.results)
         self._queue("batches", [encode(row)])
-        self._queue("results", [packed.results])
         self._queue("failures", packed.failures)
         if row.origin != Origin():
             self._queue_event(row.batch, row.started_at, ORIGIN, row.origin)
@@ -52,6 +59,10 @@ class MemoryTables:
 
     def load(self) -> None:
         """Make all that was added visible to queries."""
+        while self._waiting_results:
+            roster, batches = self._waiting_results.popitem()
+            row = b'{"tests":%b,"batches":[%b]}' % (roster, b",".join(batches))
+            self._waiting["results"].append(row)
         for table, rows in self._waiting.items():
             if rows:
                 self._connection.execute(_insert(table), [b"\n".join(rows).decode()])
@@ -60,10 +71,16 @@ class MemoryTables:
 
     def clear(self) -> None:
         """Forget everything but the tests' names, which later batches rely on."""
-        for table in COLUMNS.keys() - {"tests"}:
-            self._connection.execute(f"CREATE OR REPLACE TABLE {table} ({COLUMNS[table]})")
+        self._create(COLUMNS.keys() - {"tests"})
         self.batches = set()
         self.results = self.text_bytes = 0
+
+    def _create(self, tables: Iterable[str]) -> None:
+        for table in tables:
+            columns = COLUMNS[table]
+            if table == "results":
+                columns = columns.replace("outcome VARCHAR", f"outcome {_OUTCOME}")
+            self._connection.execute(f"CREATE OR REPLACE TABLE {table} ({columns})")
 
     def _queue_event(self, batch: int, at: datetime, kind: str, body: object) -> None:
         row = {"batch": batch, "at": at, "kind": kind, "body": encode(body).decode()}
@@ -83,7 +100,8 @@ def _insert(table: str) -> str:
     lines = "unnest(string_split(?, chr(10))) AS lines(line)"
     rows = f"(SELECT from_json(line, {structure}) AS r FROM {lines})"
     if table == "results":
-        outcome = f"{list(OUTCOMES)}[unnest(r.outcomes)]"
-        picked = f"unnest(r.tests), r.batch, {outcome}, {_MILLISECONDS}"
-        return f"INSERT INTO results SELECT {picked} FROM {rows}"
+        batches = f"(SELECT r.tests, unnest(r.batches, max_depth := 2) FROM {rows})"
+        outcome = f"({list(OUTCOMES)}::{_OUTCOME}[])[unnest(outcomes)]"
+        picked = f"unnest(tests), batch, {outcome}, {_MILLISECONDS}"
+        return f"INSERT INTO results SELECT {picked} FROM {batches}"
     return f"INSERT INTO {table} SELECT unnest(r) FROM {rows}"
