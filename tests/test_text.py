@@ -3,6 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from whyred_store.text import clean, redact
+from whyred_store.words import BLOCK
 
 SECRET = "q7Zx93kLm2Pw8Rt5Vb1Nc4Hd"
 
@@ -207,3 +208,11 @@ def test_long_repeats_finish(piece):
 )
 def test_an_applications_own_secret_headers(line):
     assert redact(line.format(SECRET)) == line.format("[REDACTED]")
+
+
+@pytest.mark.parametrize("line", [f"ghp_{SECRET}", f"password={SECRET}"])
+def test_a_secret_goes_wherever_a_block_of_a_long_text_ends(line):
+    for lead in range(BLOCK - 10, BLOCK + 2):
+        padding = "é" * (lead - 1) + " "
+        assert redact(padding + line) == padding + redact(line)
+    assert SECRET not in redact(line)

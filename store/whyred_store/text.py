@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from string import ascii_letters, digits
 
+from whyred_store.words import Words
+
 REDACTED = "[REDACTED]"
 
 _ESCAPES = (
@@ -92,7 +94,8 @@ _PLACES = (
 # Every other secret is a value that follows a name with a secret word among its words.
 # The plainer the value looks, the surer the name must be. Names are matched as `_words_`.
 _ANY_VALUE, _LETTERS_AND_DIGITS, _RANDOM = range(3)
-_STEMS = r"pass|pwd|secret|token|cred|auth|cookie|bearer|[cx]srf|sess|key|sig|sid|pat(?![a-z])"
+_STEM_WORDS = "pass pwd secret token cred auth cookie bearer csrf xsrf sess key sig sid pat".split()
+_STEMS = "|".join(_STEM_WORDS).replace("pat", "pat(?![a-z])")
 _SURE = (
     r"(?:passw(?:or)?d|passphrase|_pwd|[a-z]_pass|secret|token|credentials?|authorization|cookie"
     r"|sess(?:ion)?_?id|(?:api|access|secret|private|auth|account|signing|encryption|master"
@@ -142,6 +145,9 @@ _PROSE = r" (?!is|basic|bearer|token)[a-z]{1,11}+[,.]?[ \n]"
 #: So much of the text decides, which keeps the time linear.
 _SIGHT = 300
 _NAME_LETTERS = f"{ascii_letters}{digits}_-"
+_CUES = Words(word for words, _ in (*_SHAPES, *_PLACES) for word in words)
+_STEM_CUES = Words(_STEM_WORDS)
+_TO_NAMES_END = re.compile(rb"(?!pat[a-z])[\w-]++")
 
 
 def _replace(text: str, spans: Iterator[tuple[int, int]]) -> str:
@@ -153,12 +159,11 @@ def _replace(text: str, spans: Iterator[tuple[int, int]]) -> str:
 
 
 def _without(rules: tuple[tuple[tuple[str, ...], str], ...], text: str) -> str:
-    for words, pattern in rules:
-        for word in words:
-            if word in text:
-                found = _compiled(pattern).finditer(text)
-                text = _replace(text, (each.span("secret") for each in found))
-                break
+    cues = {word for _, word in _CUES.found_in(_narrow(text))}
+    for words, pattern in rules if cues else ():
+        if not cues.isdisjoint(words):
+            found = _compiled(pattern).finditer(text)
+            text = _replace(text, (each.span("secret") for each in found))
     return text
 
 
@@ -169,15 +174,27 @@ def redact_tokens(text: str) -> str:
 
 def redact(text: str) -> str:
     """Hide tokens, keys, passwords, cookies and credentials in URLs."""
-    text = _without(_PLACES, redact_tokens(text))
+    text = _without(_SHAPES + _PLACES, text)
     return _replace(text, _named_secrets(text))
 
 
+def _narrow(text: str) -> bytes:
+    """A byte for each character, so that each keeps its place."""
+    return text.encode("ascii", "replace")
+
+
+def _stems(text: str) -> Iterator[tuple[int, int]]:
+    """From each secret word to the end of the name that holds it."""
+    lowered, end = _narrow(text).lower(), 0
+    for start, _ in _STEM_CUES.found_in(lowered):
+        if start >= end and (stem := _TO_NAMES_END.match(lowered, start)):
+            end = stem.end()
+            yield start, end
+
+
 def _named_secrets(text: str) -> Iterator[tuple[int, int]]:
-    lowered = text.encode("ascii", "replace").lower().decode()  # each character keeps its place
     done = 0
-    for stem in _compiled(rf"(?:{_STEMS})[\w-]*+").finditer(lowered):
-        start, end = stem.span()
+    for start, end in _stems(text):
         if start < done or end - start > 100:
             continue
         before = text[max(start - 40, 0) : start]
