@@ -10,7 +10,7 @@ from pathlib import Path
 from whyred_store.errors import WhyredError
 from whyred_store.history import History
 from whyred_store.ingest import Plan
-from whyred_store.loading import load
+from whyred_store.loading import Loading
 from whyred_store.log.address import Store
 from whyred_store.log.database import among, rows_of
 from whyred_store.log.packing import Packer
@@ -39,7 +39,7 @@ def import_plan(
     plan: Plan,
     store: Store,
     *,
-    parallel: bool = False,
+    loading: Loading | None = None,
     on_read: Callable[[int], None] = lambda size: None,
     on_wait: Callable[[], None] = lambda: None,
 ) -> Imported:
@@ -51,7 +51,7 @@ def import_plan(
         for other in plan.stores:
             _merge(other, writer, done)
         runs = set()
-        for loaded in load(plan.sources, writer.known_reports(), parallel=parallel):
+        for loaded in (loading or Loading(plan.sources)).skipping(writer.known_reports()):
             added = [packed.row for packed in loaded.batches if writer.add(packed)]
             writer.flush_if_full()
             runs |= {(row.run_id, row.attempt or 1, row.suite, row.commit) for row in added}

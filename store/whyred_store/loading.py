@@ -4,25 +4,27 @@ from __future__ import annotations
 
 import gc
 import os
-import sys
 from collections import deque
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import closing
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
 
 from whyred_store.errors import WhyredError
 from whyred_store.ingest import RunSource, read
+from whyred_store.ingest.files import archive
 from whyred_store.log.packing import Packer
 from whyred_store.log.schema import Packed
 from whyred_store.spawning import safe_path
+
+if TYPE_CHECKING:
+    from multiprocessing.queues import Queue
 
 #: Below this, starting processes costs more than it saves.
 PARALLEL_FROM_BYTES = 16 << 20
 _MOST_WORKERS = 8
 #: So many runs keep the workers busy while a segment is written.
 _READ_AHEAD = 20
-#: Never a plain fork, which would inherit the store's lock and DuckDB's threads.
-_start_method = "spawn"
 
 
 class Loaded(NamedTuple):
@@ -50,62 +52,76 @@ def load(
     sources: Sequence[RunSource], known: Collection[int], *, parallel: bool
 ) -> Iterator[Loaded]:
     """Each source's batches, in order. Only a few are in memory at a time."""
-    if parallel and (workers := _workers(sources)):
-        return _load_in_workers(sources, known, workers)
-    return map(_Loader(known).load, sources)
+    with closing(Loading(sources, parallel=parallel)) as loading:
+        yield from loading.skipping(known)
 
 
-def warm_up(sources: Sequence[RunSource]) -> None:
-    """Let a fork server load the workers' code on another core, while the store is opened."""
-    global _start_method
-    if sys.platform == "linux" and _workers(sources):
-        from multiprocessing import forkserver
+class Loading:
+    """`load` in two steps, so that workers can start before the store says what to skip."""
 
-        # It needs a socket, for which the temporary folder may have too long a name.
-        with suppress(OSError), safe_path():
-            forkserver.set_forkserver_preload([__name__])
-            forkserver.ensure_running()
-            _start_method = "forkserver"
+    def __init__(
+        self, sources: Sequence[RunSource], *, parallel: bool = False, fork: bool = False
+    ) -> None:
+        """A `fork` spares a start-up, but is safe only before any thread, lock or DuckDB."""
+        self._sources = sources
+        workers = min(os.cpu_count() or 1, _MOST_WORKERS, len(sources))
+        pays = workers > 1 and sum(source.size for source in sources) >= PARALLEL_FROM_BYTES
+        self._pool = _Pool(workers, "fork" if fork else "spawn") if parallel and pays else None
+
+    def skipping(self, known: Collection[int]) -> Iterator[Loaded]:
+        if self._pool:
+            return self._pool.load(self._sources, frozenset(known))
+        return map(_Loader(known).load, self._sources)
+
+    def close(self) -> None:
+        if self._pool:
+            self._pool.close()
 
 
-def _workers(sources: Sequence[RunSource]) -> int:
-    workers = min(os.cpu_count() or 1, _MOST_WORKERS, len(sources))
-    pays = workers > 1 and sum(source.size for source in sources) >= PARALLEL_FROM_BYTES
-    return workers if pays else 0
+class _Pool:
+    def __init__(self, workers: int, start_method: str) -> None:
+        from concurrent.futures import ProcessPoolExecutor
+        from multiprocessing import get_context
 
+        archive.cache_clear()  # forks would share the place in an open zip
+        self._workers = workers
+        context = get_context(start_method)
+        with safe_path():
+            self._known: Queue[frozenset[int]] = context.Queue()
+            self._executor = ProcessPoolExecutor(workers, context, _start_worker, (self._known,))
+            for _ in range(workers):
+                self._executor.submit(int)  # workers start only when there is a job
+        self._known.cancel_join_thread()  # one that gets no source never reads its copy
 
-def _load_in_workers(
-    sources: Sequence[RunSource], known: Collection[int], workers: int
-) -> Iterator[Loaded]:
-    from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
-    from multiprocessing import get_context
+    def load(self, sources: Sequence[RunSource], known: frozenset[int]) -> Iterator[Loaded]:
+        from concurrent.futures import BrokenExecutor, Future
 
-    with safe_path():
-        context = get_context(_start_method)
-        pool = ProcessPoolExecutor(workers, context, _start_worker, (frozenset(known),))
-    under_way: deque[Future[Loaded]] = deque()
-    try:
-        for source in sources:
-            with safe_path():  # workers start as they are needed
-                under_way.append(pool.submit(_load_in_worker, source))
-            if len(under_way) > max(4 * workers, _READ_AHEAD):
+        for _ in range(self._workers):
+            self._known.put(known)
+        under_way: deque[Future[Loaded]] = deque()
+        try:
+            for source in sources:
+                with safe_path():
+                    under_way.append(self._executor.submit(_load_in_worker, source))
+                if len(under_way) > max(4 * self._workers, _READ_AHEAD):
+                    yield under_way.popleft().result()
+            self._executor.shutdown(wait=False)  # so that they end while the last runs are written
+            while under_way:
                 yield under_way.popleft().result()
-        pool.shutdown(wait=False)  # so that they end while the last runs are written
-        while under_way:
-            yield under_way.popleft().result()
-    except BrokenExecutor as error:
-        raise WhyredError(
-            "A process reading reports was killed, perhaps for want of memory. "
-            "Try again with fewer paths; runs that were stored are kept."
-        ) from error
-    finally:
-        pool.shutdown(cancel_futures=True)
+        except BrokenExecutor as error:
+            raise WhyredError(
+                "A process reading reports was killed, perhaps for want of memory. "
+                "Try again with fewer paths; runs that were stored are kept."
+            ) from error
+
+    def close(self) -> None:
+        self._executor.shutdown(cancel_futures=True)
 
 
-_worker_loader: _Loader
+_worker_loader: Callable[[], _Loader]
 
 
-def _start_worker(known: frozenset[int]) -> None:
+def _start_worker(known: Queue[frozenset[int]]) -> None:
     import signal
     import threading
     from multiprocessing import parent_process
@@ -116,11 +132,11 @@ def _start_worker(known: frozenset[int]) -> None:
             os._exit(1)
 
     global _worker_loader
-    _worker_loader = _Loader(known)
+    _worker_loader = cache(lambda: _Loader(known.get()))
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
     threading.Thread(target=die_with_parent, daemon=True).start()
     gc.set_threshold(200_000)  # a report is a heap of objects with no cycles
 
 
 def _load_in_worker(source: RunSource) -> Loaded:
-    return _worker_loader.load(source)
+    return _worker_loader().load(source)

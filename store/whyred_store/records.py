@@ -58,9 +58,12 @@ def unread(file: object) -> str:
 def overlay(first: S, *others: S) -> S:
     """Each field from the first record that knows it."""
     blank = type(first)()
+    telling = [each for each in (first, *others) if each != blank]
+    if len(telling) < 2:
+        return telling[0] if telling else blank
     values = {}
     for name in first.__struct_fields__:
-        offers, unknown = [getattr(each, name) for each in (first, *others)], getattr(blank, name)
+        offers, unknown = [getattr(each, name) for each in telling], getattr(blank, name)
         if isinstance(unknown, Struct):
             values[name] = overlay(*offers)
         else:

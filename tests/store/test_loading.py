@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 
@@ -18,7 +19,9 @@ def test_worker_processes_and_full_segments_store_what_one_pass_does(tmp_path, m
     import_plan(plan([project.runs]), tmp_path / "serial")
     monkeypatch.setattr(loading, "PARALLEL_FROM_BYTES", 0)
     monkeypatch.setattr(writer, "SEGMENT_RESULTS", 20)
-    import_plan(plan([project.runs]), tmp_path / "parallel", parallel=True)
+    planned = plan([project.runs])
+    with closing(loading.Loading(planned.sources, parallel=True)) as workers:
+        import_plan(planned, tmp_path / "parallel", loading=workers)
 
     def rows(store):
         query = """SELECT DISTINCT run_id, name, outcome FROM $results

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import sys
+from contextlib import closing
 
 import click
 
@@ -17,7 +19,7 @@ from whyred_triage.wording import count
 def command(inputs: Inputs) -> None:
     """Add reports, or another store, to the history. What it already holds is skipped."""
     from whyred_store.ingest import plan
-    from whyred_store.loading import warm_up
+    from whyred_store.loading import Loading
 
     if not inputs.paths:
         raise click.UsageError("Name a report, a folder or zip of reports, or another store.")
@@ -31,19 +33,19 @@ def command(inputs: Inputs) -> None:
         group=inputs.group,
         named=inputs.supplements(),
     )
-    warm_up(found.sources)
-    from whyred_store.importing import import_plan
+    with closing(Loading(found.sources, parallel=True, fork=sys.platform == "linux")) as loading:
+        from whyred_store.importing import import_plan  # and DuckDB with it
 
-    for note in found.notes:
-        output.tell(note)
-    with output.progress("Importing", sum(source.size for source in found.sources)) as advance:
-        done = import_plan(
-            found,
-            store,
-            parallel=True,
-            on_read=advance,
-            on_wait=lambda: output.tell("Waiting for another writer to finish with the store."),
-        )
+        for note in found.notes:
+            output.tell(note)
+        with output.progress("Importing", sum(source.size for source in found.sources)) as advance:
+            done = import_plan(
+                found,
+                store,
+                loading=loading,
+                on_read=advance,
+                on_wait=lambda: output.tell("Waiting for another writer to finish with the store."),
+            )
     if not (done.runs or done.already or done.events):
         raise WhyredError("\n".join(done.warnings) or "Those paths hold no test report.")
     output.warn(done.warnings)
