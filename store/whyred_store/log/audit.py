@@ -6,7 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from whyred_store.log.database import Connection, DatabaseError, connect, no_rows, parquet
+from whyred_store.log.database import Connection, connect, database_error, no_rows, parquet
 from whyred_store.log.schema import COLUMNS, FORMAT
 from whyred_store.log.segments import Checksum, DamageError, Manifest, table_path
 
@@ -67,7 +67,7 @@ class Auditor:
         self._connection = self._connection or connect()
         try:
             return self._connection.execute(query).fetchall()
-        except (DatabaseError, UnicodeError) as error:
+        except (database_error(), UnicodeError) as error:
             # Some errors leave a connection unusable.
             self.close()
             self._connection = None

@@ -6,18 +6,28 @@ import glob
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
 
-import duckdb
 import msgspec
 
 from whyred_store.log.schema import COLUMNS
 from whyred_store.log.segments import Segment, fetch
 
-Connection = duckdb.DuckDBPyConnection
-DatabaseError = duckdb.Error
+if TYPE_CHECKING:
+    import duckdb
+
+Connection: TypeAlias = "duckdb.DuckDBPyConnection"
+
+
+def database_error() -> type[Exception]:
+    import duckdb
+
+    return duckdb.Error
 
 
 def connect() -> Connection:
+    import duckdb  # only now, so that a first import's workers need not wait for it
+
     connection = duckdb.connect(
         config={
             "temp_directory": "",

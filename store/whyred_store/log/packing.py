@@ -13,7 +13,7 @@ from pathlib import PurePosixPath
 from msgspec.json import encode
 from msgspec.structs import asdict, replace
 
-from whyred_store.log.schema import BatchRow, Packed
+from whyred_store.log.schema import BatchRow, Packed, TestRow
 from whyred_store.records import (
     OUTCOMES,
     Attachment,
@@ -60,13 +60,13 @@ class Packer:
         known = self._keys
         with suppress(KeyError):
             return list(map(known.__getitem__, map(identity_of, cases))), []
-        new = {identity: case for case in cases if (identity := identity_of(case)) not in known}
-        known.update((identity, case.test.key) for identity, case in new.items())
-        rows = [
-            encode({"test": known[identity], **asdict(case.test), "file": case.file})
-            for identity, case in new.items()
-        ]
-        return [known[identity_of(case)] for case in cases], rows
+        keys, rows = [], []
+        for case in cases:
+            if (key := known.get(identity := identity_of(case))) is None:
+                key = known[identity] = digest("\0".join(identity))  # as `TestId.key`, but quicker
+                rows.append(encode(TestRow(key, *identity, case.file)))
+            keys.append(key)
+        return keys, rows
 
 
 def attach(supplement: Supplement, row: BatchRow, files: dict[str, bytes]) -> BatchRow:

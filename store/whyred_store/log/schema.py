@@ -84,6 +84,14 @@ class BatchRow(Struct, frozen=True, kw_only=True):
         return self.environment.runner == LOCAL
 
 
+class TestRow(Struct, gc=False):
+    test: int
+    classname: str
+    name: str
+    variant: str
+    file: str
+
+
 class FailureRow(Case, kw_only=True, gc=False):
     """A case that failed, or passed only on a retry, and where it lies in the log."""
 

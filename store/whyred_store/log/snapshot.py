@@ -12,7 +12,7 @@ from msgspec import structs
 
 from whyred_store.errors import WhyredError
 from whyred_store.log.address import Store
-from whyred_store.log.database import DatabaseError, connect, reason_of, rows_of
+from whyred_store.log.database import connect, database_error, reason_of, rows_of
 from whyred_store.log.listing import SkippedSegment
 from whyred_store.log.schema import COLUMNS
 from whyred_store.log.segments import MovedError, Segment
@@ -76,7 +76,7 @@ class Snapshot:
             try:
                 tables = {name: self._table(name, within) for name in template.get_identifiers()}
                 return self._connection.execute(template.substitute(tables), parameters).fetchall()
-            except (DatabaseError, MovedError) as error:
+            except (database_error(), MovedError) as error:
                 failure = reason_of(error)
             self._list()  # a segment was compacted away
         raise WhyredError(

@@ -57,14 +57,14 @@ class MemoryTables:
         at = event.at.astimezone(UTC).replace(tzinfo=None)
         self._queue_event(batch, at, event.kind, event.body)
 
-    def load(self) -> None:
+    def load(self, tables: Iterable[str] = COLUMNS) -> None:
         """Make all that was added visible to queries."""
         while self._waiting_results:
             roster, batches = self._waiting_results.popitem()
             row = b'{"tests":%b,"batches":[%b]}' % (roster, b",".join(batches))
             self._waiting["results"].append(row)
-        for table, rows in self._waiting.items():
-            if rows:
+        for table in tables:
+            if rows := self._waiting[table]:
                 self._connection.execute(_insert(table), [b"\n".join(rows).decode()])
                 rows.clear()
         self._waiting_bytes = 0
@@ -90,7 +90,7 @@ class MemoryTables:
         self._waiting[table] += rows
         self._waiting_bytes += sum(map(len, rows))
         if self._waiting_bytes >= _LOAD_AT_BYTES:
-            self.load()
+            self.load(("tests", "results", "failures"))  # the others are small
 
 
 def _insert(table: str) -> str:

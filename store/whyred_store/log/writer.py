@@ -10,7 +10,15 @@ from uuid import uuid4
 
 from whyred_store.errors import WhyredError
 from whyred_store.log.address import Store
-from whyred_store.log.database import DatabaseError, among, connect, quote, reason_of, rows_of
+from whyred_store.log.database import (
+    Connection,
+    among,
+    connect,
+    database_error,
+    quote,
+    reason_of,
+    rows_of,
+)
 from whyred_store.log.listing import NAME_TIME
 from whyred_store.log.schema import COLUMNS, FORGOTTEN_IN, FORMAT, ORDER, Event, Packed
 from whyred_store.log.segments import MANIFEST, Checksum, Manifest, MovedError, Segment
@@ -34,7 +42,7 @@ def writing(store: Store, on_wait: Callable[[], None] = lambda: None) -> Iterato
             yield writer
             writer.flush()
             writer.compact()
-    except (OSError, DatabaseError) as error:
+    except (OSError, database_error()) as error:
         raise WhyredError(
             f"Cannot write to the store {store}: {reason_of(error)}. What it held is intact. "
             "Make it writable and free some space, or name another with --store; then try again."
@@ -50,12 +58,19 @@ class Writer:
         self._covered, self._untidy = listing.covered, shelf.mend(listing)
         self.segments = listing.live
         self.warnings = listing.warnings
-        self.connection = connect()
-        self._tables = MemoryTables(self.connection)
         self._stored = {batch for segment in self.segments for batch in segment.owned}
 
+    @cached_property
+    def connection(self) -> Connection:
+        return connect()
+
+    @cached_property
+    def _tables(self) -> MemoryTables:
+        return MemoryTables(self.connection)
+
     def close(self) -> None:
-        self.connection.close()
+        if "connection" in vars(self):
+            self.connection.close()
 
     @cached_property
     def forgotten(self) -> set[int]:
@@ -63,6 +78,8 @@ class Writer:
         return {batch for (batch,) in self.connection.execute(query).fetchall()}
 
     def known_reports(self) -> frozenset[int]:
+        if not self.segments:
+            return frozenset()
         query = f"""SELECT unnest(reports) FROM {rows_of(self.segments, "batches")}
                     WHERE NOT {among("batch", self.forgotten)}"""
         return frozenset(report for (report,) in self.connection.execute(query).fetchall())
@@ -134,7 +151,7 @@ class Writer:
             for group in _groups(small) if len(small) >= COMPACT_AT else ():
                 if len(group) > 1:
                     self._merge(group)
-        except (OSError, DatabaseError) as error:
+        except (OSError, database_error()) as error:
             self.warnings.append(
                 f"Everything was stored, but the store {self.store} could not be compacted: "
                 f"{reason_of(error)}. Free some space; the next write tries again."

@@ -18,6 +18,7 @@ from whyred_triage.wording import count
 @with_reports
 def command(inputs: Inputs) -> None:
     """Add reports, or another store, to the history. What it already holds is skipped."""
+    from whyred_store.importing import import_plan
     from whyred_store.ingest import plan
     from whyred_store.loading import Loading
 
@@ -34,8 +35,6 @@ def command(inputs: Inputs) -> None:
         named=inputs.supplements(),
     )
     with closing(Loading(found.sources, parallel=True, fork=sys.platform == "linux")) as loading:
-        from whyred_store.importing import import_plan  # and DuckDB with it
-
         for note in found.notes:
             output.tell(note)
         with output.progress("Importing", sum(source.size for source in found.sources)) as advance:
