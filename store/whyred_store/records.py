@@ -190,7 +190,7 @@ class LogNote(Struct, frozen=True, kw_only=True, omit_defaults=True):
     skipped: int = 0
 
 
-class Origin(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Origin(Struct, frozen=True, omit_defaults=True):
     """Where a batch came from. Format 1 has no column for this, so an event holds it."""
 
     #: The branch's own commit, where its merge with a base was tested. It equals the run's commit

@@ -51,7 +51,7 @@ ORDER = {
 }
 
 
-class BatchRow(Struct, frozen=True, kw_only=True):
+class BatchRow(Struct, frozen=True):  # not `kw_only`, which is slow to pickle
     batch: int
     run_id: str
     attempt: int | None

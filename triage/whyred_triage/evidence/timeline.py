@@ -97,7 +97,7 @@ class TimelineReader:
         lineage = self._lineage
         entries: dict[Identity, list[RunResult]] = {}
         results: dict[int, list[Result]] = {}
-        wanting, depth = list(identities), self._window + self._window // 2
+        wanting, depth = list(identities), self._window + self._window // 5
         while wanting:
             runs = (*lineage.line[-depth:], *lineage.later, *lineage.side)
             others = {group for each in wanting for group in (each.aliases, each.lenders)}
