@@ -132,4 +132,4 @@ def test_piped_it_prints_the_table(project):
 def test_the_frame_needs_neither_duckdb_nor_git():
     code = "import sys, whyred.commands.open_console, whyred.console.app; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"duckdb", "whyred_triage.workspace"} & set(loaded)
+    assert not {"_duckdb", "whyred_triage.workspace"} & set(loaded)

@@ -13,22 +13,24 @@ import msgspec
 from whyred_store.log.schema import COLUMNS
 from whyred_store.log.segments import Segment, fetch
 
+# `duckdb` re-exports these names from its extension, and adds a relational API that no query
+# here uses but that takes 40 ms to import. pyproject.toml holds it to the minor version tested.
 if TYPE_CHECKING:
-    import duckdb
+    import _duckdb
 
-Connection: TypeAlias = "duckdb.DuckDBPyConnection"
+Connection: TypeAlias = "_duckdb.DuckDBPyConnection"
 
 
 def database_error() -> type[Exception]:
-    import duckdb
+    import _duckdb
 
-    return duckdb.Error
+    return _duckdb.Error
 
 
 def connect() -> Connection:
-    import duckdb  # only now, so that a first import's workers need not wait for it
+    import _duckdb  # only now, so that a first import's workers need not wait for it
 
-    connection = duckdb.connect(
+    connection = _duckdb.connect(
         config={
             "temp_directory": "",
             "autoinstall_known_extensions": False,
