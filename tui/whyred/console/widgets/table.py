@@ -116,8 +116,10 @@ class Table(Lines, Generic[T]):
 
     def measure(self) -> None:
         """Read the cells anew, and share the width among the columns by the rows at the top."""
+        self._row_text.cache_clear()
         if not self.width:
-            self._fitted_to = Size()  # hidden, so it is measured again when next shown
+            self._fitted_to = Size()  # hidden, so it is measured when next shown
+            return
         measured = self.rows[: _ROWS_MEASURED if len(self.columns) > 1 else 0]
         rows = (row for row in measured if not isinstance(row, Heading))
         sample = [cells for cells in map(self.cells, rows) if not isinstance(cells, Text)]
@@ -133,7 +135,6 @@ class Table(Lines, Generic[T]):
                 more = min(self.columns[n].greed, wanted[n] - widths[n], spare)
                 widths[n], spare = widths[n] + more, spare - more
         self._widths = widths
-        self._row_text.cache_clear()
         self._name_columns()
         self._reveal()
         self.refresh()
