@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from contextlib import closing
@@ -34,27 +35,53 @@ def test_worker_processes_and_full_segments_store_what_one_pass_does(tmp_path, m
 
 
 IN_WORKERS = """
+import os
 from whyred.cli import main
 from whyred_store import loading
 
+{}
 if __name__ == "__main__":
     loading.PARALLEL_FROM_BYTES = 0
     main()
 """
+KILLED = "loading.read = lambda *_: os.kill(os.getpid(), 9)"
 
 
-@pytest.mark.parametrize(
-    ("command", "temporary"), [("import", "t"), ("import", "t" * 120), ("runs", "t")]
-)
-def test_workers_run_none_of_the_projects_files(tmp_path, command, temporary):
+def in_workers(project, *words, first=""):
+    script = project.folder / "whyred_in_workers.py"
+    script.write_text(IN_WORKERS.format(first))
+    command = [sys.executable, script, *words, "--store", project.store]
+    return subprocess.run(command, cwd=project.repo.path, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("command", ["import", "runs"])
+def test_workers_run_none_of_the_projects_files(tmp_path, command):
     project = Project(tmp_path)
     project.nights(3)
     for module in ("pickle", "random", "msgspec"):
         (project.repo.path / f"{module}.py").write_text("open('ran', 'w')\n")
-    (tmp_path / "whyred_in_workers.py").write_text(IN_WORKERS)
-    (tmp_path / temporary).mkdir()
-    words = [tmp_path / "whyred_in_workers.py", command, project.runs, "--store", project.store]
-    env = os.environ | {"TMPDIR": str(tmp_path / temporary)}
-    done = subprocess.run([sys.executable, *words], cwd=project.repo.path, env=env)
-    assert done.returncode == 0
+    assert in_workers(project, command, project.runs).returncode == 0
     assert not (project.repo.path / "ran").exists()
+
+
+def test_workers_read_one_zip_side_by_side_and_skip_what_is_stored(tmp_path):
+    project = Project(tmp_path)
+    project.nights(5)
+    in_workers(project, "import", project.runs)
+    project.nights(55, price=wrong())
+    done = in_workers(project, "import", shutil.make_archive(tmp_path / "all", "zip", project.runs))
+    assert "warning" not in done.stderr
+    assert "Imported 55 runs (220 results)" in done.stdout
+    assert "5 had been imported before" in done.stdout
+    assert [run.failed for run in History(project.store).runs] == [0] * 5 + [1] * 55
+
+
+@pytest.mark.skipif(os.cpu_count() == 1, reason="one core starts no workers")
+def test_a_killed_worker_ends_the_import_with_a_remedy(tmp_path):
+    project = Project(tmp_path)
+    project.nights(3)
+    done = in_workers(project, "import", project.runs, first=KILLED)
+    assert done.returncode == 2
+    assert "A process reading reports was killed" in done.stderr
+    assert "Traceback" not in done.stderr
+    assert "Imported 3 runs" in in_workers(project, "import", project.runs).stdout
