@@ -21,7 +21,7 @@ from whyred_triage.checkout.graph import Project
 from whyred_triage.checkout.location import locate
 from whyred_triage.checkout.model import Changes, Quarantine, Reach, Rename, Suspect
 from whyred_triage.checkout.owners import owners_of
-from whyred_triage.checkout.paths import FOREIGN, INSTALLED, ancestors, join, stem
+from whyred_triage.checkout.paths import FOREIGN, INSTALLED, join, parent, stem
 from whyred_triage.checkout.quarantine import Quarantines
 from whyred_triage.checkout.reach import Reaches
 from whyred_triage.checkout.removals import Removals
@@ -86,7 +86,7 @@ class Checkout:
         """The full SHA, or "" if this clone has neither the commit nor a stand-in for it."""
         if not self._git:
             return ""
-        if self._commits and commit in self._commits:
+        if self._commits and commit in self._commits.known:
             return commit
         return self._git.resolve(commit) or self._git.resolve(self.stand_ins.get(commit, ""))
 
@@ -156,8 +156,7 @@ class Checkout:
     def files_around(self, reach: Reach) -> list[str] | None:
         """Runners' own files around a test, nearest first. None if it may be elsewhere."""
         at = self._at(reach.commit)
-        folders = ancestors(reach.test_file or join(at.tree.home, "*"))
-        files = [file for folder in folders for file in at.runners_files(folder)]
+        files = at.runners_files(parent(reach.test_file) if reach.test_file else at.tree.home)
         return files if reach.test_file or reach.commit else None
 
     def project(self, commit: str) -> Project:

@@ -58,30 +58,27 @@ class Commits:
         self._git = git
         shallow = git_dir / "shallow"
         self.cut = frozenset(shallow.read_text().split() if shallow.is_file() else ())
-        self._commits: dict[str, Commit] = {}
+        #: Those read so far.
+        self.known: dict[str, Commit] = {}
         self._read_ahead_from: set[str] = set()
         self._time = cache(self._read_time)
         self.between = lru_cache(256)(self._between)
         self.bounds = lru_cache(256)(self._bounds)
 
-    def __contains__(self, sha: str) -> bool:
-        """Whether it has been read already."""
-        return sha in self._commits
-
     def commit(self, sha: str) -> Commit | None:
-        if sha not in self._commits:
+        if sha not in self.known:
             self._log("-1", "--end-of-options", sha)
-        return self._commits.get(sha)
+        return self.known.get(sha)
 
     def read_ahead(self, tip: str, wanted: str) -> None:
         """Read the commits before `tip`, once, if an earlier one is wanted and not yet known."""
-        if wanted != tip and wanted not in self._commits and tip not in self._read_ahead_from:
+        if wanted != tip and wanted not in self.known and tip not in self._read_ahead_from:
             self._read_ahead_from.add(tip)
             with suppress(GitError):
                 self._read("-M", f"--max-count={_READ_AHEAD}", "--end-of-options", tip)
 
     def time(self, sha: str) -> int:
-        return commit.time if (commit := self._commits.get(sha)) else self._time(sha)
+        return commit.time if (commit := self.known.get(sha)) else self._time(sha)
 
     def _bounds(self, tip: str, since: float, until: float) -> tuple[str, str]:
         """Where the branch stood at both times. A merged commit counts from its merge."""
@@ -90,7 +87,7 @@ class Commits:
 
     def _latest(self, tip: str, until: int) -> str:
         """The newest of the branch's own commits that was made by then, if any."""
-        while (known := self._commits.get(tip)) and known.time > until:
+        while (known := self.known.get(tip)) and known.time > until:
             tip = known.parents[0] if known.parents else ""
         if not tip or self.time(tip) <= until:
             return tip
@@ -120,7 +117,7 @@ class Commits:
         """The stretch, if it is a straight line of commits that were read before."""
         line: list[Commit] = []
         while tip != base:
-            commit = self._commits.get(tip)
+            commit = self.known.get(tip)
             if not commit or len(commit.parents) != 1 or len(line) > MOST_COMMITS:
                 return []
             line.append(commit)
@@ -142,7 +139,7 @@ class Commits:
         options = (*PLAIN_DIFF, FORMAT, "-z", "--raw", "--no-abbrev", "-c", "--no-notes")
         output = self._git.run("log", *options, *selection, "--")
         commits = _children_first(list(_parse(output)))
-        self._commits.update((commit.sha, commit) for commit in commits)
+        self.known.update((commit.sha, commit) for commit in commits)
         return commits
 
 

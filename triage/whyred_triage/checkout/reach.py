@@ -19,6 +19,7 @@ from whyred_triage.checkout.paths import (
     is_product,
     matches,
     nearest,
+    parent,
 )
 from whyred_triage.checkout.scope import Scope
 from whyred_triage.checkout.site import Site
@@ -99,7 +100,9 @@ class Reaches:
         )
 
     def _runners_files(self, folder: str) -> list[str]:
-        return sorted(f for f in self.tree.files_in(folder) if runners_files().match(basename(f)))
+        """Those of the folder, then those above it."""
+        own = sorted(f for f in self.tree.files_in(folder) if runners_files().match(basename(f)))
+        return own + self.runners_files(parent(folder)) if folder else own
 
     def _served(self, diagnosis: Diagnosis) -> dict[str, list[Served]]:
         if DID_NOT_START.search(diagnosis.message):

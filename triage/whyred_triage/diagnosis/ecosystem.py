@@ -68,7 +68,7 @@ class Raised(Struct):
     @property
     def name(self) -> str:
         """The type without its module."""
-        return self.type.rpartition(".")[2].rpartition("::")[2].rpartition("\\")[2]
+        return _without_module(self.type)
 
 
 class Log(Struct):
@@ -92,6 +92,11 @@ class Ecosystem(Struct, kw_only=True):
     comparisons: tuple[str, ...] = ()
     #: Searched in `type: message`. The group's name is the kind of thing that is missing.
     missing: tuple[str, ...] = ()
+
+
+@lru_cache(256)
+def _without_module(name: str) -> str:
+    return name.rpartition(".")[2].rpartition("::")[2].rpartition("\\")[2]
 
 
 def split_head(text: str, *, certain: bool = False) -> tuple[str, str]:

@@ -78,13 +78,13 @@ def read_record(
 ) -> Record:
     before, now = timeline.before, timeline.now
     everything, strict = timeline.everything, partial(is_strict_flip, machines)
-    greens = [entry for entry in everything if not entry.failed]
+    code = now.run.code
 
     def recoveries(red: RunResult) -> list[RunResult]:
-        code = red.run.code
-        return [g for g in greens if g.run.code == code and is_recovery(machines, red, g)]
+        peers = same_code if red is now else (e for e in everything if e.run.code == red.run.code)
+        return [each for each in peers if is_recovery(machines, red, each)]
 
-    same_code = [e for e in everything if e.run.code == now.run.code and e is not now]
+    same_code = [e for e in everything if e.run.code == code and e is not now]
     elsewhere = [e for e in same_code if is_flip(now, e) and not strict(now, e)]
     # A message that says nothing of the cause may not excuse a failure by having been seen.
     same = {
