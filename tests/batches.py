@@ -20,11 +20,11 @@ def batch(number, *extra_cases, **facts):
 def contents(history):
     """Each run's id, number of results really there, and failure log."""
     keys = [case.test.key for case in batch(0).cases]
-    results = [r for found in history.results(keys, history.runs).values() for r in found]
+    batches = [b for found in history.results(keys, history.runs).values() for b in found.batches]
     return [
         (
             run.id,
-            sum(result.batch == run.batches[0].batch for result in results),
+            batches.count(run.batches[0].batch),
             next(
                 case.failures[0].trace for case in history.failures(run) if case.name == "test_red"
             ),

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cached_property
+from operator import add
 from pathlib import Path
 from typing import TypeVar
 
@@ -32,17 +33,24 @@ from whyred_store.runs import Run, assemble
 T = TypeVar("T")
 _BATCH = json.Decoder(BatchRow)
 _FAILURE = json.Decoder(FailureRow)
-#: As JSON, they reach Python in half the time.
-_RESULT_COLUMNS = json.Decoder(tuple[list[int], list[Outcome], list[int | None]])
 _IS_ORIGIN = f"kind = '{ORIGIN}'"
 _FORGOTTEN = FORGOTTEN_IN.format("$events")
 _PAIRS = """(SELECT pair[1], pair[2] FROM unnest(from_json(?, '[["BIGINT"]]')) pairs(pair))"""
 
 
-class Result(Struct, frozen=True, gc=False):
-    batch: int
-    outcome: Outcome
-    milliseconds: int | None
+class Results(Struct, frozen=True, array_like=True):
+    """One test's results by column, in no order."""
+
+    batches: list[int] = []
+    outcomes: list[Outcome] = []
+    seconds: list[float | None] = []
+
+    def __add__(self, more: Results) -> Results:
+        return Results(*map(add, structs.astuple(self), structs.astuple(more)))
+
+
+#: As JSON, they reach Python in half the time.
+_RESULTS = json.Decoder(Results)
 
 
 class History:
@@ -55,7 +63,7 @@ class History:
         self._lent: dict[int, Supplement] = {}
         self._runs: list[Run] | None = None
         self._run_of: dict[int, Run] = {}
-        self._results: dict[int, list[Result]] = defaultdict(list)
+        self._results: dict[int, Results] = defaultdict(Results)
         self._loaded: dict[int, frozenset[int]] = defaultdict(frozenset)
 
     def close(self) -> None:
@@ -126,8 +134,8 @@ class History:
         rows = self._failure_rows("* EXCLUDE (output, attachments)", condition, batches)
         return {(row.key, row.batch): row for row in rows if (row.key, row.batch) in pairs}
 
-    def results(self, tests: Collection[int], runs: Iterable[Run]) -> dict[int, list[Result]]:
-        """Each test's results in at least these runs, in no order."""
+    def results(self, tests: Collection[int], runs: Iterable[Run]) -> dict[int, Results]:
+        """Each test's results in at least these runs."""
         wanted = frozenset(row.batch for run in runs for row in run.batches)
         lacking: dict[frozenset[int], list[int]] = defaultdict(list)
         for test in tests:
@@ -263,14 +271,14 @@ class History:
 
     def _load_results(self, tests: list[int], loaded: frozenset[int], batches: set[int]) -> None:
         rows = self.snapshot.query(
-            f"""SELECT test, json_array(list(batch), list(outcome), list(milliseconds))
+            f"""SELECT test, json_array(list(batch), list(outcome), list(milliseconds / 1000))
                 FROM $results
                 WHERE {among("test", tests)} AND {among("batch", batches - loaded)}
                 GROUP BY test""",
             within=batches,
         )
         for test, columns in rows:
-            self._results[test] += map(Result, *_RESULT_COLUMNS.decode(columns))
+            self._results[test] += _RESULTS.decode(columns)
         self._loaded.update(dict.fromkeys(tests, loaded | batches))
 
     def _failure_rows(

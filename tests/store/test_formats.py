@@ -60,10 +60,9 @@ def test_format_1_gives_back_its_runs_results_and_failures(store):
     assert partial.batches[0].environment == environment
 
     mail = TestId("tests.test_mail", "test_mail").key
-    results = sorted(
-        (each.outcome, each.milliseconds) for each in history.results([mail], runs)[mail]
-    )
-    assert results == [("passed", 100)] * 9 + [("retried", 100)]
+    found = history.results([mail], runs)[mail]
+    results = sorted(zip(found.outcomes, found.seconds, strict=True))
+    assert results == [("passed", 0.1)] * 9 + [("retried", 0.1)]
 
     [case] = history.failures(partial)
     assert case.test == TestId("ui.spec.ts", "shows the cart", "firefox")

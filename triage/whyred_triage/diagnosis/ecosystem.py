@@ -86,7 +86,7 @@ class Ecosystem(Struct, kw_only=True):
     wording: CueTable = CueTable()
     #: Searched in the whole message, values and all, so each must be anchored to a line's start.
     layout: CueTable = CueTable()
-    #: Searched in each frame, written as `function path`.
+    #: Searched in each frame, written as `function path`. `\A` spares the scan that `^` makes.
     frames: CueTable = CueTable()
     #: How assertions show values: groups `actual`, `expected` and `verb`, all optional.
     comparisons: tuple[str, ...] = ()

@@ -95,7 +95,8 @@ def _diagnose(failure: Failure, case: Case, settings: Settings) -> Diagnosis:
     failure = Failure(failure.type[:300].strip(), *texts, failure.phase)
     ecosystem = ecosystem_of(failure, case)
     log = ecosystem.read(failure, case)
-    if _STOPPED.search(f"{failure.message}\n{failure.trace}"):
+    text = f"{failure.message}\n{failure.trace}"
+    if _STOPPED.search(text) or text.startswith(wording.STOPPED_BY_ALARM):
         log.chain = [Raised("", "Test timed out", log.chain[0].frames, cues={"limit"})]
     # The report's own field may have the type that the trace left out.
     if not log.chain[0].type and _TYPE_NAME.fullmatch(failure.type):

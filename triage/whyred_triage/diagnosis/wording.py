@@ -103,11 +103,11 @@ AFTERMATH = (
 
 #: Helpers that poll, by their names. Tests of such helpers are not among them.
 FRAMES = CueTable(
-    wait=r"^(?![Tt]est)(?:[\w$]+[.#])*_?(?i:wait_?(?:for|until)\w*|(?:assert_?)?eventually\w*"
+    wait=r"\A(?![Tt]est)(?:[\w$]+[.#])*_?(?i:wait_?(?:for|until)\w*|(?:assert_?)?eventually\w*"
     r"|poll_?(?:until|for)\w*|(?:retry|block|await|spin)_?until\w*|await_?condition) "
 )
 #: Names that products use too. They count only around a timeout or a failed check.
-OWN_FRAMES = CueTable(wait=r"^(?:[\w$]+[.#])*_?(?:a?wait|poll|until)(?:[_A-Z]\w*)? ")
+OWN_FRAMES = CueTable(wait=r"\A(?:[\w$]+[.#])*_?(?:a?wait|poll|until)(?:[_A-Z]\w*)? ")
 
 MISSING = (
     r"(?P<library>[\w.+-]{1,80}): cannot open shared object file",
@@ -123,7 +123,9 @@ MISSING = (
 MISSING_HINTS = ("shared object", "not loaded", "not found", "not recognized", "env: ", "PATH")
 
 #: Bazel stopped the process at its time limit, whatever that went on to print.
-STOPPED = r"-- Test timed out at [^\n]{1,40} --|\Aexited with error code 142\n"
+STOPPED = r"-- Test timed out at [^\n]{1,40} --"
+#: The same, at the start of a log. In one expression, the two are many times slower to find.
+STOPPED_BY_ALARM = "exited with error code 142\n"
 
 #: A message that says only that some process failed.
 EXIT_CODE = (

@@ -53,8 +53,9 @@ def _quoting(group: Sequence[Evidence]) -> Iterator[tuple[Evidence, Evidence]]:
         diagnosis = each.diagnosis
         if diagnosis.mode == "assertion":
             continue
+        own = _words(each)
         for words, cause in errors.items():
-            if words == _words(each):
+            if words == own:
                 # The cause's error is the root of its chain, and it never got as far as its body.
                 late = diagnosis.phase == "setup" and not cause.diagnosis.phase
                 follows = late or diagnosis.aftermath

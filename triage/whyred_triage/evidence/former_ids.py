@@ -168,7 +168,7 @@ def _relabelled(
     line = {row.batch: run for run in lineage.line for row in run.batches}
     keys = [key for family in families.values() if len(family) > 1 for key in family]
     runs = {
-        key: frozenset(line[result.batch] for result in results if result.batch in line)
+        key: frozenset(line[batch] for batch in results.batches if batch in line)
         for key, results in history.results(keys, lineage.line).items()
     }
 
@@ -272,7 +272,7 @@ def _vanished_with(
     found = {}
     for failure in failures:
         key = failure.case.key
-        red = {result.batch for result in history.results([key], lineage.line)[key]}
+        red = set(history.results([key], lineage.line)[key].batches)
         loaded = (
             run
             for run in reversed(lineage.line)

@@ -9,7 +9,7 @@ from operator import attrgetter
 
 from msgspec import Struct
 
-from whyred_store.history import History, Result
+from whyred_store.history import History, Results
 from whyred_store.log.schema import BatchRow
 from whyred_store.records import Outcome
 from whyred_store.runs import Run
@@ -96,7 +96,7 @@ class TimelineReader:
         """Reads back only as far as each test's streak and window need."""
         lineage = self._lineage
         entries: dict[Identity, list[RunResult]] = {}
-        results: dict[int, list[Result]] = {}
+        results: dict[int, Results] = {}
         wanting, depth = list(identities), self._window + self._window // 5
         while wanting:
             runs = (*lineage.line[-depth:], *lineage.later, *lineage.side)
@@ -144,7 +144,7 @@ class TimelineReader:
         entries: list[RunResult],
         later: list[RunResult],
         side: list[RunResult],
-        own: list[Result],
+        own: Results,
         new_since: datetime | None,
     ) -> Timeline:
         start, judged = _streak_start(entries), self._judged
@@ -155,7 +155,7 @@ class TimelineReader:
             streak=entries[start:],
             later=later,
             side=side and [entry for entry in side if entry.run.started_at >= since],
-            results_in_run=sum(r.batch in judged for r in own) if len(judged) > 1 else 1,
+            results_in_run=sum(map(judged.__contains__, own.batches)) if len(judged) > 1 else 1,
             new_since=new_since,
         )
 
@@ -171,7 +171,7 @@ def results_of(
 class _RunOrder:
     """Some runs in order, and what a test did in each."""
 
-    def __init__(self, runs: Iterable[Run], results: Mapping[int, list[Result]]) -> None:
+    def __init__(self, runs: Iterable[Run], results: Mapping[int, Results]) -> None:
         self._places = {
             row.batch: (at, run, row) for at, run in enumerate(runs) for row in run.batches
         }
@@ -198,19 +198,17 @@ class _RunOrder:
         """Of two results in one run, which may be unnamed legs, the worse stands."""
         found: dict[int, RunResult] = {}
         for key in sorted(keys):
-            for result in self._results[key]:
-                outcome, milliseconds = result.outcome, result.milliseconds
-                place = self._places.get(result.batch)
+            results = self._results[key]
+            places = map(self._places.get, results.batches)
+            for place, outcome, took in zip(places, results.outcomes, results.seconds, strict=True):
                 if place is None or outcome == "skipped":
                     continue
                 position, run, row = place
-                rival = found.get(position)
-                if rival and lent:
+                if lent:
+                    found.setdefault(position, RunResult(run, row, "passed", None, key, False))
                     continue
-                seconds = None if lent or milliseconds is None else milliseconds / 1000
-                counted = "passed" if lent else outcome
-                entry = RunResult(run, row, counted, seconds, key, counted == "failed")
-                if rival is None or _gravity(entry) > _gravity(rival):
+                entry = RunResult(run, row, outcome, took, key, outcome == "failed")
+                if position not in found or _gravity(entry) > _gravity(found[position]):
                     found[position] = entry
         return found
 

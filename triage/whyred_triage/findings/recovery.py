@@ -73,7 +73,7 @@ class Recoveries:
         if not red.sighting.load_error:
             return None
         key, later = red.sighting.key, self._line[self._position[red.run] + 1 :]
-        present = {each.batch for each in self._judge.history.results([key], later)[key]}
+        present = set(self._judge.history.results([key], later)[key].batches)
         for run in later:
             whole = run.suite == red.run.suite and run.complete and run.coverage == "full"
             if (
@@ -99,7 +99,7 @@ class Recoveries:
     def _environment_differs(self, red: _LastRed, green: Run) -> bool:
         """Then the pass is no strict flip, and the bug may well be there still."""
         key = red.sighting.key
-        ran = {each.batch for each in self._judge.history.results([key], self._line)[key]}
+        ran = set(self._judge.history.results([key], self._line)[key].batches)
         batches = [row for run in self._line for row in run.batches if row.batch in ran]
         machines = Machines(batches, self._judge.settings.overload_percent)
         failed = next(row for row in red.run.batches if row.batch == red.sighting.batch)

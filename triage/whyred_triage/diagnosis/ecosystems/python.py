@@ -83,14 +83,14 @@ ECOSYSTEM = Ecosystem(
         expiry=r"^ *- waiting for (?:locator|get_by_)",
     ),
     frames=CueTable(
-        setup=r"^(?:call_fixture_func|pytest_fixture_setup|pytest_runtest_setup|_callSetUp) "
-        r"|^(?:setUp|asyncSetUp|setUpClass|setUpModule|setUpTestData"
+        setup=r"\A(?:call_fixture_func|pytest_fixture_setup|pytest_runtest_setup|_callSetUp) "
+        r"|\A(?:setUp|asyncSetUp|setUpClass|setUpModule|setUpTestData"
         r"|setup_(?:method|class|module|function)) \S*test",
-        teardown=r"^(?:_teardown_yield_fixture|pytest_runtest_teardown|_callTearDown) "
-        r"|^(?:tearDown|asyncTearDown|tearDownClass|tearDownModule"
+        teardown=r"\A(?:_teardown_yield_fixture|pytest_runtest_teardown|_callTearDown) "
+        r"|\A(?:tearDown|asyncTearDown|tearDownClass|tearDownModule"
         r"|teardown_(?:method|class|module|function)) \S*test",
-        load=r"^importtestmodule ",
-        expiry=r"^(?:wait_for|__aexit__) .*/asyncio/|^result .*/futures/",
+        load=r"\Aimporttestmodule ",
+        expiry=r"\A(?:wait_for|__aexit__) .*/asyncio/|\Aresult .*/futures/",
     ),
     comparisons=(
         r"^assert (?P<actual>.+?) (?P<verb>[=!<>]=|[<>]|(?:not )?in|is(?: not)?) (?P<expected>.+)",
