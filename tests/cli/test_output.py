@@ -139,3 +139,25 @@ def test_a_network_setting_that_cannot_be_used_is_named(tmp_path, name, value):
     assert (done.returncode, server.requests) == (2, [])
     assert name in done.stderr
     assert "hunter2" not in done.stderr
+
+
+CTRL_C_IN_A_QUERY = """
+import os, signal, threading, time
+from whyred.cli import main
+from whyred_store.history import History
+
+def slow(history):
+    threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+    history.snapshot.query("SELECT sum(hash(n)) FROM range(300000000) numbers(n)")
+    time.sleep(10)
+
+History.runs = property(slow)
+signal.signal(signal.SIGINT, signal.default_int_handler)
+main()
+"""
+
+
+def test_ctrl_c_during_a_query_is_no_error(tmp_path):
+    command = [sys.executable, "-c", CTRL_C_IN_A_QUERY, "runs", "--store", tmp_path]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (130, "")
