@@ -34,6 +34,14 @@ async def test_the_week_lists_what_was_mended_and_copies_the_hand_over(project):
         assert "judged with hindsight" in ui.text
 
 
+async def test_a_narrow_week_keeps_its_count_and_position(tmp_path):
+    project = Project(tmp_path)
+    project.night(price=wrong(), facts={"branch": "development"})
+    async with console(Inputs((project.runs,), project.repo.path), size=NARROW) as ui:
+        await ui.press("W")
+        assert "1 of 1 run red · 1 of 1 " in ui.text
+
+
 @pytest.mark.parametrize("size", [WIDE, NARROW])
 async def test_the_copied_command_makes_a_note_that_the_row_shows(project, size):
     async with console(project.inputs, size=size) as ui:

@@ -18,8 +18,9 @@ from whyred_triage.wording import count
 _MOST_ITEMS = 15
 
 
-def period_line(digest: Digest) -> str:
-    days = f"{digest.since:%Y-%m-%d %H:%M} to {digest.until:%Y-%m-%d %H:%M} UTC"
+def period_line(digest: Digest, *, with_times: bool = True) -> str:
+    form = "%Y-%m-%d %H:%M" if with_times else "%Y-%m-%d"
+    days = f"{digest.since:{form}} to {digest.until:{form}} UTC"
     red = f"{digest.red_runs:,} of {count(digest.runs, 'run')} red"
     return " · ".join(filter(None, (digest.branch, days, red)))
 
