@@ -63,7 +63,7 @@ class Packer:
         keys, rows = [], []
         for case in cases:
             if (key := known.get(identity := identity_of(case))) is None:
-                key = known[identity] = digest("\0".join(identity))  # as `TestId.key`, but quicker
+                key = known[identity] = case.test.key
                 rows.append(encode(TestRow(key, *identity, case.file)))
             keys.append(key)
         return keys, rows

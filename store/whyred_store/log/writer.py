@@ -78,7 +78,7 @@ class Writer:
         return {batch for (batch,) in self.connection.execute(query).fetchall()}
 
     def known_reports(self) -> frozenset[int]:
-        if not self.segments:
+        if not self.segments:  # so a first import's workers start before DuckDB is loaded
             return frozenset()
         query = f"""SELECT unnest(reports) FROM {rows_of(self.segments, "batches")}
                     WHERE NOT {among("batch", self.forgotten)}"""
