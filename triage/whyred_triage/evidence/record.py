@@ -78,13 +78,15 @@ def read_record(
 ) -> Record:
     before, now = timeline.before, timeline.now
     everything, strict = timeline.everything, partial(is_strict_flip, machines)
-    code = now.run.code
+
+    def on_code_of(entry: RunResult) -> list[RunResult]:
+        code = entry.run.code
+        return [each for each in everything if each.run.code == code]
 
     def recoveries(red: RunResult) -> list[RunResult]:
-        peers = same_code if red is now else (e for e in everything if e.run.code == red.run.code)
-        return [each for each in peers if is_recovery(machines, red, each)]
+        return [each for each in on_code_of(red) if is_recovery(machines, red, each)]
 
-    same_code = [e for e in everything if e.run.code == code and e is not now]
+    same_code = [each for each in on_code_of(now) if each is not now]
     elsewhere = [e for e in same_code if is_flip(now, e) and not strict(now, e)]
     # A message that says nothing of the cause may not excuse a failure by having been seen.
     same = {
