@@ -54,8 +54,12 @@ def in_workers(project, *words, first=""):
     return subprocess.run(command, cwd=project.repo.path, capture_output=True, text=True)
 
 
-@pytest.mark.parametrize("command", ["import", "runs"])
-def test_workers_run_none_of_the_projects_files(tmp_path, command):
+@pytest.mark.parametrize(
+    ("command", "temporary"), [("import", "t"), ("import", "t" * 120), ("runs", "t")]
+)
+def test_workers_run_none_of_the_projects_files(tmp_path, monkeypatch, command, temporary):
+    (tmp_path / temporary).mkdir()
+    monkeypatch.setenv("TMPDIR", str(tmp_path / temporary))
     project = Project(tmp_path)
     project.nights(3)
     for module in ("pickle", "random", "msgspec"):
