@@ -122,6 +122,8 @@ def _respelled(rows: list[BatchRow]) -> list[BatchRow]:
 
 def _tries(rows: list[BatchRow]) -> list[list[BatchRow]]:
     """Where a service retries single jobs, the last attempt has the last try of each."""
+    if not any(row.origin.retry for row in rows):
+        return [rows]
 
     def job(row: BatchRow) -> object:
         # One try may leave a log and the next a report, under another variant.
@@ -157,7 +159,8 @@ def _join(rows: list[BatchRow], attempt: int, earlier: Sequence[BatchRow]) -> Ru
     closed = tuple(unread(file) for row in rows for file in row.late_files)
     filled = {gap for row in rows for gap in row.late_files}  # a pull names the gap itself
     gaps = [g for row in rows for g in row.gaps if g not in filled and not g.startswith(closed)]
-    gaps += _shard_gaps(rows, earlier)
+    if any(row.shards for row in rows):
+        gaps += _shard_gaps(rows, earlier)
     if not gaps and not any(row.failed or row.passed for row in rows):
         is_skipped = any(row.skipped for row in rows)
         gaps.append("Every test was skipped." if is_skipped else "The reports hold no test.")

@@ -33,6 +33,7 @@ def connect() -> Connection:
     connection = _duckdb.connect(
         config={
             "temp_directory": "",
+            "async_threads": 0,  # every file is local, so handing reads to them only costs time
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
             "python_enable_replacements": False,
