@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import accumulate
 
 from rich.style import Style
 from rich.text import Text
@@ -23,6 +24,7 @@ _KEY_NAMES = {
     "n/N": "n",
 }
 _NEWS_SECONDS = 6
+_GAP = "  "
 
 
 class Footer(Widget):
@@ -58,14 +60,13 @@ class Footer(Widget):
         if self.news:
             news = styled((self.news, STRONG))
             return spread(news, pinned, width) if news.cell_len <= room else news
-        hints = list(self._hints)
-        while hints and _keys(hints).cell_len > room:
-            hints.pop()
-        return spread(_keys(hints), pinned, width)
+        ends = accumulate(len(f"{key} {meaning}{_GAP}") for key, meaning in self._hints)
+        fitting = sum(end - len(_GAP) <= room for end in ends)
+        return spread(_keys(self._hints[:fitting]), pinned, width)
 
 
 def _keys(hints: Sequence[Hint]) -> Text:
-    return joined(map(_key, hints), "  ")
+    return joined(map(_key, hints), _GAP)
 
 
 def _key(hint: Hint) -> Text:
