@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from whyred_store.history import History
 from whyred_store.refs import TAG, branch_name
@@ -14,8 +15,7 @@ from whyred_triage.standing import standing_runs
 from whyred_triage.wording import short
 
 
-@dataclass(frozen=True)
-class Asked:
+class Asked(Struct, frozen=True):
     """What `--base` named: reports, a stored run, a branch or a commit."""
 
     text: str
@@ -27,8 +27,7 @@ class NoBaseError(Exception):
     """Says why, as the start of a sentence."""
 
 
-@dataclass(frozen=True)
-class BaseFinder:
+class BaseFinder(Struct, frozen=True):
     history: History
     checkout: Checkout
     default_branch: str

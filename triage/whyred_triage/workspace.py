@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
-from msgspec import structs
+from msgspec import Struct, structs
 
 from whyred_store.errors import NoRunsError, WhyredError
 from whyred_store.history import History
@@ -43,15 +43,14 @@ _WEEK = timedelta(days=7)
 _LATER_RUN_UNREAD = "The latest reports given could not be read, so this is an earlier run."
 
 
-@dataclass(frozen=True, kw_only=True)
-class ReadOptions:
+class ReadOptions(Struct, frozen=True, kw_only=True):
     """How the command line reads reports. Not part of the Python API."""
 
-    facts: RunFacts = field(default_factory=RunFacts)
+    facts: RunFacts = RunFacts()
     group: Grouping = "auto"
     #: They describe the newest run given, or else stored.
     supplements: Sequence[SupplementFile] = ()
-    environ: Mapping[str, str] = field(default_factory=dict)
+    environ: Mapping[str, str] = {}
     parallel: bool = False
     #: The flags that stated all this.
     flags: Sequence[str] = ()

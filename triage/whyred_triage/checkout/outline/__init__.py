@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import tomllib
 from contextlib import suppress
 from pkgutil import resolve_name
 
@@ -121,6 +120,8 @@ def _lines(text: str, extension: str) -> Outline:
 
 
 def _keys(text: str, extension: str) -> Outline:
+    import tomllib
+
     result = Outline()
     _flatten(result, (), json.loads(text) if extension == "json" else tomllib.loads(text))
     return result
