@@ -54,7 +54,10 @@ _RESULTS = json.Decoder(Results)
 
 
 class History:
-    """The runs of some stores, with reports laid over them in memory. Not for two threads."""
+    """The runs of some stores, with reports laid over them in memory.
+
+    Once `runs` is read, a second thread may ask `not_run`. The rest is for one at a time.
+    """
 
     def __init__(self, *stores: Store) -> None:
         self.snapshot = Snapshot(stores)

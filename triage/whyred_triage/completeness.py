@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Literal
 
 from whyred_store.history import History
@@ -28,11 +28,19 @@ Inherits = Literal["", "failure", "stand-in"]
 
 class Completeness:
     def __init__(
-        self, lineage: Lineage, history: History, checkout: Checkout, settings: Settings
+        self,
+        lineage: Lineage,
+        history: History,
+        checkout: Checkout,
+        settings: Settings,
+        *,
+        own_legs_only: bool,
     ) -> None:
         self._lineage, self._run = lineage, lineage.run
         self._history, self._checkout, self._settings = history, checkout, settings
         self._words_in_use: set[str] = set()
+        self._own_legs_only = own_legs_only
+        self._not_run = cache(partial(history.not_run, run=self._run))
 
     def doubts(self) -> Iterator[str]:
         """What may be missing though every test is there: a damaged run, or this code's reports."""
@@ -53,17 +61,18 @@ class Completeness:
                 "Run the tests with no old or cached report in their place."
             )
 
-    def missing(
-        self, beside: Collection[Run], *, own_legs_only: bool, inherits: Inherits = ""
-    ) -> Iterator[str]:
+    def read_ahead(self) -> None:
+        """Ask the history now what `missing` will most likely need."""
+        if self._earlier:
+            self._not_run(frozenset([*self._earlier, *self._models("")]))
+
+    def missing(self, beside: Collection[Run], inherits: Inherits) -> Iterator[str]:
         """The usual tests that did not run. What failed in a run `beside` it is judged there."""
         run, history, allowed = self._run, self._history, self._settings.missing_share
-        days = self._days(own_legs_only)
-        if not days or run.coverage != "full" or run.tree or allowed == 1:
+        if not (earlier := self._earlier):
             return
-        earlier = {other: day for day, runs in enumerate(days) for other in runs}
-        models = self._models(inherits, own_legs_only)
-        absent = history.not_run([*earlier, *models - earlier.keys()], run)
+        days, models = set(earlier.values()), self._models(inherits)
+        absent = self._not_run(frozenset([*earlier, *models]))
         last = {key: max(runs, key=lambda other: other.started_at) for key, runs in absent.items()}
         red = {other: history.outcomes(other) for other in set(last.values()) if other.failed}
         usual = {
@@ -90,10 +99,19 @@ class Completeness:
         elif inherits and unnamed and (most := max((m.ran for m in models), default=0)) > run.ran:
             yield f"It ran {count(run.ran, 'test')} of the {most:,} that its base's line has run."
 
-    def _models(self, inherits: Inherits, own_legs_only: bool) -> set[Run]:
+    @cached_property
+    def _earlier(self) -> dict[Run, int]:
+        """The runs that show which tests are usual, each with its day's number."""
+        run = self._run
+        if run.coverage != "full" or run.tree or self._settings.missing_share == 1:
+            return {}
+        days = enumerate(self._days(self._own_legs_only))
+        return {other: day for day, runs in days for other in runs}
+
+    def _models(self, inherits: Inherits) -> set[Run]:
         """Runs whose every test is expected of a branch. What it inherits may stop it early."""
         base = self._lineage.base
-        runs = [r for r in self._comparable if not own_legs_only or r.legs <= self._run.legs]
+        runs = [r for r in self._comparable if not self._own_legs_only or r.legs <= self._run.legs]
         green = [run for run in runs if not (run.failed or run.own_gaps)][-1:]
         return {
             *(run for run in runs if base and run is base.run),

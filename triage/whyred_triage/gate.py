@@ -26,9 +26,11 @@ def judge_run(
     judge: Judge, run: Run, *, hindsight: bool, one_leg: bool, beside: Collection[Run] = ()
 ) -> Triage:
     """Its verdicts, and whether it is complete. With `one_leg`, no other leg is missed."""
-    triage = judge.judge(run, hindsight=hindsight)
     lineage = judge.lineage(run, hindsight=hindsight)
-    completeness = Completeness(lineage, judge.history, judge.checkout, judge.settings)
+    completeness = Completeness(
+        lineage, judge.history, judge.checkout, judge.settings, own_legs_only=one_leg
+    )
+    triage = judge.judge(run, hindsight=hindsight, meanwhile=completeness.read_ahead)
     gaps = list(completeness.doubts())
     # A file or hook that broke explains why its tests are missing, and somebody is on it.
     stand_ins = [f for f in triage.failures if stands_in(f.case, f.diagnosis)]
@@ -38,7 +40,7 @@ def judge_run(
     elif all(f.lane == "can-wait" or f.origin == "inherited" for f in stand_ins):
         is_file = any(f.origin == "inherited" and f.classname != JOB for f in stand_ins)
         inherits: Inherits = "stand-in" if is_file else "failure" if inherited else ""
-        gaps += completeness.missing(beside, own_legs_only=one_leg, inherits=inherits)
+        gaps += completeness.missing(beside, inherits)
     run.found_gaps[:] = gaps
     assurance = completeness.assurance() if run.status == "GREEN" else ""
     is_blind = inherited and not gaps and all(each.failed for each in lineage.line)

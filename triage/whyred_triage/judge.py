@@ -5,8 +5,10 @@ from __future__ import annotations
 import shlex
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, cached_property
+
+from msgspec import Struct
 
 from whyred_store.errors import WhyredError
 from whyred_store.events import Logged
@@ -37,8 +39,7 @@ from whyred_triage.settings import Settings
 from whyred_triage.wording import count, short
 
 
-@dataclass(frozen=True)
-class Judge:
+class Judge(Struct, frozen=True, dict=True, eq=False):
     history: History
     checkout: Checkout
     places: Places
@@ -103,10 +104,12 @@ class Judge:
         hindsight: bool,
         all_proofs: bool = False,
         cases: Sequence[FailureRow] | None = None,
+        meanwhile: Callable[[], object] = lambda: None,
     ) -> Triage:
         """With `hindsight`, later re-runs of the run's commit count, and so do later proofs.
 
-        `cases` are those of the run's failures to judge, if not all.
+        `cases` are those of the run's failures to judge, if not all. `meanwhile` may be called
+        on another thread, once the evidence needs little more of the history.
         """
         self.on_step(f"Judging run {run.label}")
         lineage = self.lineage(run, hindsight=hindsight)
@@ -116,7 +119,7 @@ class Judge:
         evidence = []
         if failed:
             known = (p for at, p in self.proofs if hindsight or all_proofs or at <= run.started_at)
-            evidence = self._gatherer.gather(lineage, list(failed.values()), Proofs(known))
+            evidence = self._gatherer.gather(lineage, [*failed.values()], Proofs(known), meanwhile)
         names = Counter(case.name for case in failed.values())
         outcomes = {each: apply_rules(each) for each in evidence}
         suspects = {each: each.suspects for each in evidence}

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from datetime import datetime
 from pathlib import Path
 from string import Template
+from threading import Lock
 from typing import Any
 
 from msgspec import structs
@@ -30,6 +31,7 @@ class Snapshot:
         self.shelves = list(map(shelf_of, stores))
         self.warnings: list[str] = []
         self._connection = connect()
+        self._one_query = Lock()
         self._overlay: MemoryTables | None = None
         self._segments: list[Segment] = []
         self._skipped: list[SkippedSegment] = []
@@ -71,7 +73,12 @@ class Snapshot:
 
         `within` spares reading segments that have none of those batches. It filters no rows.
         """
-        template = Template(sql)
+        with self._one_query:
+            return self._query(Template(sql), parameters, within)
+
+    def _query(
+        self, template: Template, parameters: tuple[object, ...], within: Collection[int] | None
+    ) -> list[tuple[Any, ...]]:
         for _ in range(_TRIES):
             try:
                 tables = {name: self._table(name, within) for name in template.get_identifiers()}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from functools import partial
@@ -62,7 +62,11 @@ class Gatherer:
         self._inference = Inference(history, checkout)
 
     def gather(
-        self, lineage: Lineage, cases: Sequence[FailureRow], proofs: Proofs
+        self,
+        lineage: Lineage,
+        cases: Sequence[FailureRow],
+        proofs: Proofs,
+        meanwhile: Callable[[], object],
     ) -> list[Evidence]:
         self._shared_machines.clear()
         reader = TimelineReader(self._history, lineage, self._settings)
@@ -73,9 +77,10 @@ class Gatherer:
             beside.submit(self._checkout.period, *last_days(run, self._settings.history_days))
             failures = self._failed_tests(run, cases)
             own, errors = reading.result()
+            beside.submit(meanwhile)
             self._diagnose(errors)
-        timelines = self._with_former_ids(lineage, failures, reader, own)
-        alone = self._alone(failures, timelines)
+            timelines = self._with_former_ids(lineage, failures, reader, own)
+            alone = self._alone(failures, timelines)
         if base := lineage.base:
             there = self._history.failures(base.run)
             alone = list(map(Origins(base, there, self.diagnosis, self._checkout).compare, alone))
