@@ -1,4 +1,4 @@
-"""whyred beside its peers, and how it scorer: python -m benchmarks.speed [TESTS RUNS]"""
+"""whyred beside its peers, and how it scales: python -m benchmarks.speed [TESTS RUNS]"""
 
 from __future__ import annotations
 

@@ -3,8 +3,10 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from importlib.util import find_spec
 from pathlib import Path
 
+import grimp
 import pytest
 
 from checkout_support import CART, TESTS, UNITS, blamed, changes_since, failing, opened, reach_of
@@ -170,6 +172,14 @@ def test_a_newly_installed_grammar_makes_entries_stale(tmp_path, monkeypatch, re
     memory._version.cache_clear()
     request.addfinalizer(memory._version.cache_clear)
     assert Memory().get(maker, "a") is None
+
+
+def test_an_edit_of_any_code_that_makes_entries_makes_them_stale():
+    graph = grimp.build_graph("whyred_triage", "whyred_store", cache_dir=None)
+    makers = (f"whyred_triage.{name}" for name in ("checkout", "diagnosis"))
+    used = set().union(*(graph.find_upstream_modules(each, as_package=True) for each in makers))
+    assert "whyred_store.runners" in used
+    assert {Path(find_spec(module).origin) for module in used} <= set(memory.source_files())
 
 
 def test_a_full_cache_drops_its_oldest_entries(monkeypatch):

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from whyred_store.records import Case, Failure
-from whyred_triage.diagnosis.reading import Diagnoser, diagnose
+from whyred_triage.diagnosis.reading import diagnose
 from whyred_triage.settings import ModeRule, Settings
 
 RUNNERS = ["", "pytest", "jest", "surefire", "go", "rspec", "dotnet"]
@@ -166,12 +166,3 @@ def test_any_text_is_diagnosed(trace):
         found = read(trace, runner=runner)
         assert len(found.signature) == 16
         assert "\n" not in found.headline
-
-
-@pytest.mark.parametrize("error", ["KeyError: 1", "ValueError: <Cart object at 0x{0}> is empty"])
-def test_a_remembered_diagnosis_is_what_reading_again_gives(error):
-    diagnoser, settings = Diagnoser(Settings()), Settings()
-    for address in ("7f01", "7f02"):
-        trace = f"self = <Cart object at 0x{{0}}>\n\n>   pay()\nE   {error}\n\ncart.py:2: Error"
-        case = Case("t", "test_pay", "failed", failures=(Failure(trace=trace.format(address)),))
-        assert diagnoser.diagnose(case) == diagnose(case, settings)

@@ -51,6 +51,7 @@ class Checkout:
         self._git, self.problem = _start_git(self.root, found.git_dir)
         self._commits = Commits(self._git, found.git_dir) if self._git and found.git_dir else None
         self._contents = Contents(self.root, self._git)
+        self.memory = self._contents.memory
         self._differ = Differ(self._contents)
         self._quarantines = Quarantines(settings.quarantine_files, self.warnings)
         self._reaches = lru_cache(32)(lambda sha: Reaches(Files(self._contents, sha, self._home)))
@@ -63,7 +64,7 @@ class Checkout:
         self._former_paths = lru_cache(1024)(self._read_former_paths)
 
     def save_cache(self) -> None:
-        self._contents.memory.save()
+        self.memory.save()
 
     def close(self) -> None:
         self.save_cache()

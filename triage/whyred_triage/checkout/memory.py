@@ -1,4 +1,4 @@
-"""What was derived from git's objects, kept in the user's cache. Losing it costs only time."""
+"""What was derived from code and logs, kept in the user's cache. Losing it costs only time."""
 
 from __future__ import annotations
 
@@ -7,11 +7,13 @@ import sqlite3
 import sys
 import weakref
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
 from functools import cache, cached_property
 from hashlib import sha256
+from importlib import import_module
 from pathlib import Path
+from types import GenericAlias
 from typing import Any, TypeVar, get_type_hints
 
 from msgspec import MsgspecError, msgpack
@@ -23,7 +25,14 @@ MOST_BYTES = 256 * 2**20
 PAGE = 4096
 #: Entries are written together, once they add up to this.
 BATCH_BYTES = 64 * 2**10
+MOST_IN_A_TABLE = 500
 KEPT: set[Callable[..., Any]] = set()
+#: All of whyred's own code that an entry can depend on.
+SOURCES = {
+    "whyred_triage": "checkout diagnosis languages.py settings.py wording.py",
+    "whyred_store": "errors.py git.py records.py runners.py text.py words.py "
+    "readers/values.py readers/job_log/signs.py",
+}
 
 
 def kept(parse: Parser) -> Parser:
@@ -39,29 +48,50 @@ class Memory:
         self._path = user_cache_path("whyred", appauthor=False) / "parsed" / "blobs.sqlite"
         self._unsaved: list[tuple[bytes, bytes]] = []
         self._unsaved_bytes = 0
+        #: Each with its size when it was read.
+        self._tables: dict[tuple[Callable[..., Any], str], tuple[dict[int, Any], int]] = {}
 
     def get(self, maker: Callable[..., T], subject: str) -> T | None:
         """What `maker` returned for the subject, which names all that it depends on."""
-        key = _key(maker, subject)
+        value: T | None = self._read(_key(maker, subject), _returned_by(maker))
+        return value
+
+    def put(self, maker: Callable[..., T], subject: str, value: T) -> None:
+        self._add(_key(maker, subject), value)
+
+    def table(self, maker: Callable[..., T], subject: str) -> dict[int, T]:
+        """Many small results in one entry, by digest. Add to it, and `save` keeps the newest."""
+        if (maker, subject) not in self._tables:
+            shape = GenericAlias(dict, (int, _returned_by(maker)))
+            table = self._read(_key(maker, subject), shape) or {}
+            self._tables[maker, subject] = table, len(table)
+        return self._tables[maker, subject][0]
+
+    def save(self) -> None:
+        tables, self._tables = self._tables, {}
+        for (maker, subject), (table, size) in tables.items():
+            if len(table) > size:
+                self._add(_key(maker, subject), dict(list(table.items())[-MOST_IN_A_TABLE:]))
+        self._write()
+
+    def _read(self, key: bytes, shape: Hashable) -> Any:
         rows = self._use(lambda db: db.execute("SELECT value FROM kept WHERE key = ?", [key]))
         for (packed,) in rows:
             with suppress(zlib.error, MsgspecError, TypeError):
                 content = zlib.decompress(packed)  # which has a checksum
                 if content.startswith(key):
-                    value: T = _decoder(maker).decode(content[len(key) :])
-                    return value
+                    return _decoder(shape).decode(content[len(key) :])
         return None
 
-    def put(self, maker: Callable[..., T], subject: str, value: T) -> None:
-        key = _key(maker, subject)
+    def _add(self, key: bytes, value: object) -> None:
         with suppress(UnicodeEncodeError):  # a string in the code may be half a character
             packed = zlib.compress(key + msgpack.encode(value), 1)
             self._unsaved.append((key, packed))
             self._unsaved_bytes += len(packed)
         if self._unsaved_bytes > BATCH_BYTES:
-            self.save()
+            self._write()
 
-    def save(self) -> None:
+    def _write(self) -> None:
         entries, self._unsaved, self._unsaved_bytes = self._unsaved, [], 0
         if entries:
             self._use(lambda db: db.executemany("REPLACE INTO kept VALUES (?, ?)", entries))
@@ -106,16 +136,25 @@ def _key(maker: Callable[..., object], subject: str) -> bytes:
 
 
 @cache
-def _decoder(maker: Callable[..., object]) -> msgpack.Decoder[Any]:
-    return msgpack.Decoder(get_type_hints(maker)["return"])
+def _returned_by(maker: Callable[..., object]) -> Any:
+    return get_type_hints(maker)["return"]
+
+
+@cache
+def _decoder(shape: Hashable) -> msgpack.Decoder[Any]:
+    return msgpack.Decoder(shape)
+
+
+def source_files() -> Iterator[Path]:
+    for package, names in SOURCES.items():
+        for path in map(Path(import_module(package).__path__[0]).joinpath, names.split()):
+            yield from [path] if path.suffix else sorted(path.rglob("*.py"))
 
 
 @cache
 def _version() -> str:
-    """Changes with the parsers: this package's code, Python's, and the grammars installed."""
-    here = Path(__file__).parent
-    code = [*sorted(here.rglob("*.py")), here.parent / "languages.py"]
+    """Changes with the parsers: whyred's code, Python's, and the grammars installed."""
     folders = filter(os.path.isdir, sys.path)
     grammars = sorted(found.name for each in folders for found in Path(each).glob("tree_sitter*"))
     parsers = f"{sys.version} {grammars}".encode()
-    return sha256(b"".join([parsers, *map(Path.read_bytes, code)])).hexdigest()
+    return sha256(b"".join([parsers, *map(Path.read_bytes, source_files())])).hexdigest()

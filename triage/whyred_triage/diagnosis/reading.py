@@ -21,7 +21,6 @@ _END = 60_000
 _MESSAGE_LENGTH = 2000
 _FAILURES_READ = 5
 _COLOUR = re.compile(r"\x1b\[[\d;]{0,20}m")
-_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]++>")
 _TYPE_NAME = re.compile(r"(?:[\w$]+(?:\.|::|\\))*[A-Z][\w$]*")
 _EXIT_CODE = re.compile(wording.EXIT_CODE, re.IGNORECASE)
 _STOPPED = re.compile(wording.STOPPED)
@@ -53,27 +52,6 @@ _PATTERNS: tuple[tuple[Cue, Pattern], ...] = (
 )
 _OUT_OF_TIME: tuple[Cue, ...] = ("limit", "timeout", "expiry", "wait")
 _PHASES: tuple[Phase, ...] = ("load", "teardown", "setup")
-
-
-class Diagnoser:
-    """Night after night, a broken test mostly fails in the same words, but for some addresses."""
-
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self._known: dict[int, Diagnosis] = {}
-
-    def diagnose(self, case: Case) -> Diagnosis:
-        errors = [
-            (each.type, each.phase, each.message, _ADDRESS.sub(" at 0x>", each.trace))
-            for each in case.failures
-        ]
-        words = hash((case.classname, case.name, case.file, case.runner, *errors))
-        known = self._known.get(words)
-        if not known or any(
-            " at 0x" in text for text in (known.message, *(frame.source for frame in known.frames))
-        ):
-            known = self._known[words] = diagnose(case, self._settings)
-        return known
 
 
 def diagnose(case: Case, settings: Settings) -> Diagnosis:

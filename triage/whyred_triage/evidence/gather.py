@@ -18,9 +18,10 @@ from whyred_store.runs import Run
 from whyred_triage.checkout.checkout import Checkout
 from whyred_triage.diagnosis.model import Diagnosis
 from whyred_triage.diagnosis.playwright import find_recording
-from whyred_triage.diagnosis.reading import Diagnoser, diagnose
+from whyred_triage.diagnosis.reading import diagnose
 from whyred_triage.evidence.co_failure import CoFailures
 from whyred_triage.evidence.coverage import CoverageReader
+from whyred_triage.evidence.diagnoser import Diagnoser
 from whyred_triage.evidence.environment import compare_surroundings
 from whyred_triage.evidence.first_failures import FirstFailures, count_first_failures
 from whyred_triage.evidence.former_ids import find_former_ids, is_whole_file
@@ -54,7 +55,7 @@ class Gatherer:
         self._checkout = checkout
         self._settings = settings
         self._diagnoses: dict[tuple[int, int], Diagnosis] = {}
-        self._diagnoser = Diagnoser(settings)
+        self._diagnoser = Diagnoser(settings, checkout.memory)
         self._shared_machines: dict[tuple[int, ...], Machines] = {}
         self._timeouts: dict[Run, list[FailureRow]] = {}
         self._coverage = CoverageReader(history, checkout)

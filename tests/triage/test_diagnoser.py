@@ -1,0 +1,99 @@
+"""A log is diagnosed once, and what is remembered is what reading it again would give."""
+
+import pytest
+from msgspec.structs import replace
+
+from nightly import Project, raised
+from whyred.demo import lay_out
+from whyred_store.records import Case, Failure
+from whyred_triage import Workspace, triage_document
+from whyred_triage.checkout import memory
+from whyred_triage.checkout.memory import Memory
+from whyred_triage.diagnosis import reading
+from whyred_triage.diagnosis.reading import diagnose
+from whyred_triage.evidence.diagnoser import Diagnoser
+from whyred_triage.settings import ModeRule, Settings
+
+BOOM = Failure(message="boom")
+CASE = Case("t", "test_pay", "failed", failures=(BOOM,))
+
+
+def in_a_new_command(*cases, **settings):
+    kept = Memory()
+    diagnoses = list(map(Diagnoser(Settings(**settings), kept).diagnose, cases))
+    kept.save()
+    return diagnoses
+
+
+@pytest.fixture
+def logs_read(monkeypatch):
+    traces, read = [], reading._diagnose
+
+    def counted(failure, *rest):
+        traces.append(failure.trace)
+        return read(failure, *rest)
+
+    monkeypatch.setattr(reading, "_diagnose", counted)
+    return traces
+
+
+def test_the_next_morning_only_the_new_log_is_read(tmp_path, logs_read):
+    project = Project(tmp_path)
+    project.nights()
+    for request in range(3):
+        project.nights(2)
+        project.night(price=raised(f"OSError: request {request} was lost"))
+    project.triage()
+    assert len(logs_read) == 3
+    project.night(price=raised("OSError: request 3 was lost"))
+    project.triage()
+    assert logs_read[3:] == [raised("OSError: request 3 was lost")]
+
+
+def test_the_demo_is_judged_alike_from_the_cache(tmp_path, logs_read):
+    def documents():
+        with Workspace([tmp_path / "runs"], repo=tmp_path / "repo") as workspace:
+            return list(map(triage_document, workspace.replay()))
+
+    lay_out(tmp_path)
+    first, read = documents(), len(logs_read)
+    assert documents() == first
+    assert len(logs_read) == read > 0
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        {"classname": "u"},
+        {"name": "test_refund"},
+        {"runner": "jest"},
+        {"file": "pay.go"},
+        {"failures": (replace(BOOM, message="bang"),)},
+        {"failures": (replace(BOOM, type="KeyError"),)},
+        {"failures": (replace(BOOM, phase="setup"),)},
+        {"failures": (replace(BOOM, trace=raised("KeyError: 1")),)},
+    ],
+)
+def test_no_case_is_given_anothers_diagnosis(other):
+    case = replace(CASE, **other)
+    assert in_a_new_command(CASE) != in_a_new_command(case) == [diagnose(case, Settings())]
+
+
+def test_a_new_rule_applies_to_logs_read_before():
+    assert in_a_new_command(CASE)[0].mode != "network"
+    assert in_a_new_command(CASE, modes=(ModeRule("boom", "network"),))[0].mode == "network"
+
+
+def test_a_class_keeps_its_newest_logs(monkeypatch, logs_read):
+    monkeypatch.setattr(memory, "MOST_IN_A_TABLE", 2)
+    cases = [replace(CASE, failures=(Failure(trace=trace),)) for trace in "abc"]
+    assert in_a_new_command(*cases) == in_a_new_command(*cases)
+    assert logs_read == ["a", "b", "c", "a"]
+
+
+@pytest.mark.parametrize("error", ["KeyError: 1", "ValueError: <Cart object at 0x{0}> is empty"])
+def test_an_address_is_passed_over_only_where_it_does_not_show(error):
+    trace = f"self = <Cart object at 0x{{0}}>\n\n>   pay()\nE   {error}\n\ncart.py:2: Error"
+    cases = [replace(CASE, failures=(Failure(trace=trace.format(at)),)) for at in ("7f01", "7f02")]
+    fresh = [diagnose(case, Settings()) for case in cases]
+    assert in_a_new_command(*cases) == in_a_new_command(*cases) == fresh
