@@ -42,6 +42,18 @@ def opening(folder: Path, command: list[str] | None = None) -> float:
     return min(until_shown(b"NEEDS YOU", command or whyred(), folder) for _ in range(ROUNDS))
 
 
+def first_opening(folder: Path, seen: str = "") -> float:
+    """With an empty cache, but for what judging the run `seen` leaves there."""
+
+    def once() -> float:
+        shutil.rmtree(folder / "cache", ignore_errors=True)
+        if seen:
+            run(whyred("classify", "--run", seen), folder)
+        return until_shown(b"NEEDS YOU", whyred(), folder)
+
+    return min(once() for _ in range(ROUNDS))
+
+
 def importing(folder: Path) -> Cost:
     shutil.rmtree(folder / "store", ignore_errors=True)
     return run(whyred("import", "runs"), folder)
@@ -62,7 +74,13 @@ def against_peers(folder: Path, size: Size) -> float:
     row("`import`", imported, f"{imported.seconds / peer.seconds:.2f}× junitparser; {each}")
     bare, opened = opening(folder, [sys.executable, "-c", BARE_APP]), opening(folder)
     row("A bare Textual app", bare)
-    row("Verdicts on screen", opened, f"{opened / bare:.1f}× the bare app")
+    openings = {
+        "again": opened,
+        "after the run before": first_opening(folder, sorted(folder.glob("runs/*"))[-2].name),
+        "with an empty cache": first_opening(folder),
+    }
+    for when, seconds in openings.items():
+        row(f"Verdicts on screen, {when}", seconds, f"{seconds / bare:.1f}× the bare app")
     row("`classify`", best(lambda: run(whyred("classify"), folder)))
     flaky = best(lambda: run(whyred("flaky"), folder))
     row("`flaky`", flaky, f"{flaky.seconds / bare:.1f}× the bare app")
