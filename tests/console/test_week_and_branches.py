@@ -34,11 +34,14 @@ async def test_the_week_lists_what_was_mended_and_copies_the_hand_over(project):
         assert "judged with hindsight" in ui.text
 
 
-async def test_a_narrow_week_keeps_its_count_and_position(tmp_path):
+@pytest.mark.parametrize("opened_at", [WIDE, NARROW])
+async def test_a_narrow_week_keeps_its_count_and_position(tmp_path, opened_at):
     project = Project(tmp_path)
-    project.night(price=wrong(), facts={"branch": "development"})
-    async with console(Inputs((project.runs,), project.repo.path), size=NARROW) as ui:
+    project.night(price=wrong(), facts={"branch": "release/2026.03-long-term-support"})
+    async with console(Inputs((project.runs,), project.repo.path), size=opened_at) as ui:
         await ui.press("W")
+        await ui.pilot.resize_terminal(*NARROW)
+        await ui.settle()
         assert "1 of 1 run red · 1 of 1 " in ui.text
 
 

@@ -34,7 +34,7 @@ from whyred_triage.findings.exports.sheet import Sheet, sheet
 
 _MOST_LINES = 80
 _NONE = "None. A finding opens when a default-branch failure is judged a real bug."
-_NOT_IMPORTED = "These commands see imported runs only: run `whyred import PATH` first."
+_NOT_IMPORTED = "Commands see imported runs only: first `whyred import PATH`."
 
 
 class FindingsScreen(ListScreen[Finding]):

@@ -10,12 +10,14 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
 from whyred.console.screens.base import OPEN_PROMPT, ConsoleScreen
-from whyred.console.text import Part, joined, styled
+from whyred.console.text import Part, joined, keep_end, styled
 from whyred.console.widgets.lines import Page
 from whyred.console.widgets.prompt import Prompt
 from whyred.console.widgets.table import Column, Table
 
 T = TypeVar("T")
+#: What the border's corners and the spaces take of the line under the list.
+_TRIMMINGS = 9
 
 
 class _Rows(Table[T]):
@@ -65,6 +67,9 @@ class ListScreen(ConsoleScreen, Generic[T]):
         self._rows, self._words, self._empty = rows, [], empty
         self._relist(at)
 
+    def on_resize(self) -> None:
+        self.follow()
+
     def action_prompt(self) -> None:
         self._prompt.open()
 
@@ -90,7 +95,8 @@ class ListScreen(ConsoleScreen, Generic[T]):
     def follow(self) -> None:
         size = len(self.table.rows)
         position = f"{self.table.cursor + 1:,} of {size:,}"
-        self.table.border_subtitle = joined([self.summary, position]) if size else None
+        summary = keep_end(self.summary, self.app.size.width - len(position) - _TRIMMINGS)
+        self.table.border_subtitle = joined([summary, position]) if size else None
         self._detail.display = self.HAS_DETAIL and bool(size)
         if self._detail.display:
             self.table.styles.height = len(self._rows) + 2

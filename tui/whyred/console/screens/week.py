@@ -98,5 +98,5 @@ class WeekScreen(ListScreen[Item]):
 
     async def _load(self) -> None:
         digest = await self._session.ask(jobs.week, self._session.inputs.suite, self._branch)
-        self._digest, self.summary = digest, period_line(digest, with_times=self.size.width >= 100)
+        self._digest, self.summary = digest, period_line(digest, with_times=False)
         self.show(digest.items, empty=" ".join(digest.warnings) or "Nothing failed this week.")
