@@ -12,7 +12,7 @@ from whyred_store.history import History
 from whyred_store.ingest import Plan
 from whyred_store.loading import Loading
 from whyred_store.log.address import Store
-from whyred_store.log.database import among, rows_of
+from whyred_store.log.database import among, execute, rows_of
 from whyred_store.log.packing import Packer
 from whyred_store.log.schema import FORGOTTEN, ORIGIN, Event
 from whyred_store.log.segments import Segment, fetch, retried_if_moved
@@ -128,11 +128,12 @@ def _merge(other: Store, writer: Writer, done: Imported) -> None:
     fetch([segment for segment in listing.live if segment.owned & new])
     done.warnings += listing.warnings
     done.already += bool(listing.live) and not new
-    [(runs, results, batches)] = writer.connection.execute(
+    [(runs, results, batches)] = execute(
+        writer.connection,
         f"""SELECT count(DISTINCT (run_id, coalesce(attempt, 1), suite, "commit")),
                    coalesce(sum(failed + passed + skipped), 0), count(*)
-            FROM {rows_of(listing.live, "batches")} WHERE {among("batch", new)}"""
-    ).fetchall()
+            FROM {rows_of(listing.live, "batches")} WHERE {among("batch", new)}""",
+    )
     for segment in listing.live:
         _copy(segment, new & segment.owned, writer)
     del writer.forgotten  # read again when needed: the other store may have forgotten more
@@ -156,5 +157,5 @@ def _attachments(writer: Writer, segments: Sequence[Segment], batches: Collectio
                 UNION SELECT unnest([body ->> 'packages', body ->> 'covered', body ->> 'usual'])
                 FROM {rows_of(segments, "events")}
                 WHERE kind = '{ORIGIN}' AND {among("batch", batches)}"""
-    names = {Path(name or "").name for (name,) in writer.connection.execute(query).fetchall()}
+    names = {Path(name or "").name for (name,) in execute(writer.connection, query)}
     return names - {"", ".."}

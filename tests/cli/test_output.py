@@ -148,8 +148,12 @@ from whyred_store.history import History
 
 def slow(history):
     threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
-    history.snapshot.query("SELECT sum(hash(n)) FROM range(300000000) numbers(n)")
-    time.sleep(10)
+    try:
+        history.snapshot.query("SELECT sum(hash(n)) FROM range(300000000) numbers(n)")
+        time.sleep(10)
+    except KeyboardInterrupt:  # as `pull` does, to say how far it came
+        print("Stopped")
+        raise
 
 History.runs = property(slow)
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -160,4 +164,4 @@ main()
 def test_ctrl_c_during_a_query_is_no_error(tmp_path):
     command = [sys.executable, "-c", CTRL_C_IN_A_QUERY, "runs", "--store", tmp_path]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert (done.returncode, done.stderr) == (130, "")
+    assert (done.returncode, done.stdout, done.stderr) == (130, "Stopped\n", "")

@@ -77,8 +77,6 @@ class _Commands(click.Group):
         except (click.ClickException, click.exceptions.Exit):
             raise
         except Exception as error:
-            if error.args == ("Query interrupted",):  # what DuckDB makes of Ctrl-C
-                ctx.exit(130)
             fail(unexpected(error))
 
 

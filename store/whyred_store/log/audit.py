@@ -6,7 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from whyred_store.log.database import Connection, connect, database_error, no_rows, parquet
+from whyred_store.log.database import Connection, connect, database_error, execute, no_rows, parquet
 from whyred_store.log.schema import COLUMNS, FORMAT
 from whyred_store.log.segments import Checksum, DamageError, Manifest, table_path
 
@@ -66,7 +66,7 @@ class Auditor:
     def _ask(self, query: str) -> list[tuple[Any, ...]]:
         self._connection = self._connection or connect()
         try:
-            return self._connection.execute(query).fetchall()
+            return execute(self._connection, query)
         except (database_error(), UnicodeError) as error:
             # Some errors leave a connection unusable.
             self.close()

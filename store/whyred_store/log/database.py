@@ -6,7 +6,7 @@ import glob
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import msgspec
 
@@ -39,8 +39,17 @@ def connect() -> Connection:
             "python_enable_replacements": False,
         }
     )
-    connection.execute("SET enable_progress_bar = false")
+    execute(connection, "SET enable_progress_bar = false")
     return connection
+
+
+def execute(connection: Connection, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
+    try:
+        return connection.execute(sql, parameters).fetchall()
+    except RuntimeError as error:
+        if error.args != ("Query interrupted",):  # what DuckDB makes of Ctrl-C
+            raise
+        raise KeyboardInterrupt from None
 
 
 def reason_of(error: Exception) -> str:

@@ -13,7 +13,7 @@ from msgspec import structs
 
 from whyred_store.errors import WhyredError
 from whyred_store.log.address import Store
-from whyred_store.log.database import connect, database_error, reason_of, rows_of
+from whyred_store.log.database import connect, database_error, execute, reason_of, rows_of
 from whyred_store.log.listing import SkippedSegment
 from whyred_store.log.schema import COLUMNS
 from whyred_store.log.segments import MovedError, Segment
@@ -82,7 +82,7 @@ class Snapshot:
         for _ in range(_TRIES):
             try:
                 tables = {name: self._table(name, within) for name in template.get_identifiers()}
-                return self._connection.execute(template.substitute(tables), parameters).fetchall()
+                return execute(self._connection, template.substitute(tables), *parameters)
             except (database_error(), MovedError) as error:
                 failure = reason_of(error)
             self._list()  # a segment was compacted away

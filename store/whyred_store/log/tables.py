@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from msgspec.json import encode
 
-from whyred_store.log.database import Connection, quote
+from whyred_store.log.database import Connection, execute, quote
 from whyred_store.log.schema import COLUMNS, ORIGIN, Event, Packed
 from whyred_store.records import OUTCOMES, Origin, digest
 
@@ -65,7 +65,7 @@ class MemoryTables:
             self._waiting["results"].append(row)
         for table in tables:
             if rows := self._waiting[table]:
-                self._connection.execute(_insert(table), [b"\n".join(rows).decode()])
+                execute(self._connection, _insert(table), b"\n".join(rows).decode())
                 rows.clear()
         self._waiting_bytes = 0
 
@@ -80,7 +80,7 @@ class MemoryTables:
             columns = COLUMNS[table]
             if table == "results":
                 columns = columns.replace("outcome VARCHAR", f"outcome {_OUTCOME}")
-            self._connection.execute(f"CREATE OR REPLACE TABLE {table} ({columns})")
+            execute(self._connection, f"CREATE OR REPLACE TABLE {table} ({columns})")
 
     def _queue_event(self, batch: int, at: datetime, kind: str, body: object) -> None:
         row = {"batch": batch, "at": at, "kind": kind, "body": encode(body).decode()}

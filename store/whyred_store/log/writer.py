@@ -15,6 +15,7 @@ from whyred_store.log.database import (
     among,
     connect,
     database_error,
+    execute,
     quote,
     reason_of,
     rows_of,
@@ -75,14 +76,14 @@ class Writer:
     @cached_property
     def forgotten(self) -> set[int]:
         query = f"FROM {FORGOTTEN_IN.format(rows_of(self.segments, 'events'))}"
-        return {batch for (batch,) in self.connection.execute(query).fetchall()}
+        return {batch for (batch,) in execute(self.connection, query)}
 
     def known_reports(self) -> frozenset[int]:
         if not self.segments:  # so a first import's workers start before DuckDB is loaded
             return frozenset()
         query = f"""SELECT unnest(reports) FROM {rows_of(self.segments, "batches")}
                     WHERE NOT {among("batch", self.forgotten)}"""
-        return frozenset(report for (report,) in self.connection.execute(query).fetchall())
+        return frozenset(report for (report,) in execute(self.connection, query))
 
     def add(self, packed: Packed) -> bool:
         """Append a batch, unless the store has it. Call `flush_if_full` between runs."""
@@ -181,7 +182,7 @@ class Writer:
         manifest = Manifest(FORMAT, frozenset(batches), counts["results"], files)
         (folder / MANIFEST).write_bytes(manifest.encode())
         query = f"SELECT strftime(max(started_at), '{NAME_TIME}') FROM {sources['batches']}"
-        [(newest,)] = self.connection.execute(query).fetchall()
+        [(newest,)] = execute(self.connection, query)
         name = f"{newest or 'events'}-{folder.name}"
         self.segments.append(self._shelf.publish(folder, name, manifest))
 
@@ -190,7 +191,7 @@ class Writer:
             f"FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE {_ROW_GROUPS.get(table, 122880)}"
         )
         query = f"COPY (FROM {source} ORDER BY {ORDER[table]}) TO {quote(str(path))} ({options})"
-        [(rows,)] = self.connection.execute(query).fetchall()
+        [(rows,)] = execute(self.connection, query)
         if not rows:
             path.unlink()
         return int(rows)
