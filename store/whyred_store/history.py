@@ -56,7 +56,7 @@ _RESULTS = json.Decoder(Results)
 class History:
     """The runs of some stores, with reports laid over them in memory.
 
-    Once `runs` is read, a second thread may ask `not_run`. The rest is for one at a time.
+    It serves one thread at a time, but once `runs` is read any other may also ask `not_run`.
     """
 
     def __init__(self, *stores: Store) -> None:

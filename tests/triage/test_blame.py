@@ -1,5 +1,9 @@
 """Which commit is named, and when none is."""
 
+import os
+import shutil
+from collections import Counter
+
 import pytest
 
 from given import DIRECT, TRACED_FUNCTION, suspect
@@ -132,3 +136,18 @@ def test_a_test_that_passed_seconds_ago_is_not_in_its_first_run(fresh):
     fresh.night()
     fresh.night(hours=0.01, price=wrong())
     assert fresh.judge().why.startswith("It was first seen just before")
+
+
+def test_a_slow_git_is_asked_for_the_last_days_once(project, tmp_path, monkeypatch):
+    project.change("price")
+    project.night(price=wrong())
+    asked, slow = tmp_path / "asked", tmp_path / "bin" / "git"
+    slow.parent.mkdir()
+    slow.write_text(
+        f'#!/bin/sh\ncase "$*" in *" log "*) echo "$*" >> "{asked}"; sleep 0.5;; esac\n'
+        f'exec "{shutil.which("git")}" "$@"\n'
+    )
+    slow.chmod(0o755)
+    monkeypatch.setenv("PATH", str(slow.parent), prepend=os.pathsep)
+    assert project.judge().verdict == "defect"
+    assert set(Counter(asked.read_text().splitlines()).values()) == {1}

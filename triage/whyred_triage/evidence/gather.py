@@ -72,14 +72,16 @@ class Gatherer:
         self._shared_machines.clear()
         reader = TimelineReader(self._history, lineage, self._settings)
         run = lineage.run
+        lately = last_days(run, self._settings.history_days)
         # DuckDB and git work on another core, while the logs and the code are read here.
         with ThreadPoolExecutor(2) as beside:
             reading = beside.submit(self._read_past, reader, cases)
-            beside.submit(self._checkout.period, *last_days(run, self._settings.history_days))
+            period = beside.submit(self._checkout.period, *lately)
             failures = self._failed_tests(run, cases)
             own, errors = reading.result()
-            beside.submit(meanwhile)
+            beside.submit(meanwhile)  # if it fails, it fails again where its answer is needed
             self._diagnose(errors)
+            period.result()  # or the proximities would start the same `git log` again
             timelines = self._with_former_ids(lineage, failures, reader, own)
             alone = self._alone(failures, timelines)
         if base := lineage.base:
