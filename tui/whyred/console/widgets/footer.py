@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import accumulate
 
+from rich.cells import cell_len
 from rich.style import Style
 from rich.text import Text
 from textual import events
@@ -60,7 +61,7 @@ class Footer(Widget):
         if self.news:
             news = styled((self.news, STRONG))
             return spread(news, pinned, width) if news.cell_len <= room else news
-        ends = accumulate(len(f"{key} {meaning}{_GAP}") for key, meaning in self._hints)
+        ends = accumulate(cell_len(f"{key} {meaning}{_GAP}") for key, meaning in self._hints)
         fitting = sum(end - len(_GAP) <= room for end in ends)
         return spread(_keys(self._hints[:fitting]), pinned, width)
 
