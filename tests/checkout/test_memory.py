@@ -174,6 +174,16 @@ def test_a_newly_installed_grammar_makes_entries_stale(tmp_path, monkeypatch, re
     assert Memory().get(maker, "a") is None
 
 
+def test_a_process_that_was_upgraded_as_it_ran_shares_no_entry(monkeypatch, request):
+    request.addfinalizer(memory._version.cache_clear)
+    with monkeypatch.context() as older_than_its_code:
+        older_than_its_code.setattr(memory, "LOADED_AT", 1.0)
+        memory._version.cache_clear()
+        keep(maker, "a", b"kept")
+    memory._version.cache_clear()
+    assert Memory().get(maker, "a") is None
+
+
 def test_an_edit_of_any_code_that_makes_entries_makes_them_stale():
     graph = grimp.build_graph("whyred_triage", "whyred_store", cache_dir=None)
     makers = (f"whyred_triage.{name}" for name in ("checkout", "diagnosis"))

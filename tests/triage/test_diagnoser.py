@@ -1,6 +1,9 @@
 """A log is diagnosed once, and what is remembered is what reading it again would give."""
 
+from unittest.mock import patch
+
 import pytest
+from msgspec import msgpack
 from msgspec.structs import replace
 
 from nightly import Project, raised
@@ -84,10 +87,12 @@ def test_a_new_rule_applies_to_logs_read_before():
     assert in_a_new_command(CASE, modes=(ModeRule("boom", "network"),))[0].mode == "network"
 
 
-def test_a_class_keeps_its_newest_logs(monkeypatch, logs_read):
-    monkeypatch.setattr(memory, "MOST_IN_A_TABLE", 2)
-    cases = [replace(CASE, failures=(Failure(trace=trace),)) for trace in "abc"]
-    assert in_a_new_command(*cases) == in_a_new_command(*cases)
+def test_a_full_class_keeps_what_was_asked_for_last_time_and_first(logs_read):
+    a, b, c = (replace(CASE, failures=(Failure(trace=trace),)) for trace in "abc")
+    room_for_two = 2.5 * len(msgpack.encode(in_a_new_command(a)[0]))
+    with patch.object(memory, "TABLE_BYTES", room_for_two):
+        for cases in ([b], [a, b], [c, b, a], [c, b], [a]):
+            in_a_new_command(*cases)
     assert logs_read == ["a", "b", "c", "a"]
 
 

@@ -13,11 +13,12 @@ from functools import cache, cached_property
 from hashlib import sha256
 from importlib import import_module
 from pathlib import Path
-from types import GenericAlias
 from typing import Any, TypeVar, get_type_hints
 
-from msgspec import MsgspecError, msgpack
+from msgspec import MsgspecError, Raw, Struct, msgpack
 from platformdirs import user_cache_path
+
+from whyred_store import LOADED_AT
 
 T = TypeVar("T")
 Parser = TypeVar("Parser", bound=Callable[..., Any])
@@ -25,12 +26,12 @@ MOST_BYTES = 256 * 2**20
 PAGE = 4096
 #: Entries are written together, once they add up to this.
 BATCH_BYTES = 64 * 2**10
-MOST_IN_A_TABLE = 500
+TABLE_BYTES = 128 * 2**10
 KEPT: set[Callable[..., Any]] = set()
 #: All of whyred's own code that an entry can depend on.
 SOURCES = {
     "whyred_triage": "checkout diagnosis languages.py settings.py wording.py",
-    "whyred_store": "errors.py git.py records.py runners.py text.py words.py "
+    "whyred_store": "__init__.py errors.py git.py records.py runners.py text.py words.py "
     "readers/values.py readers/job_log/signs.py",
 }
 
@@ -41,6 +42,22 @@ def kept(parse: Parser) -> Parser:
     return parse
 
 
+class _Table(Struct):
+    """The results of one group, which share an entry. Only those asked for are decoded."""
+
+    stored: dict[int, Raw]
+    asked: dict[int, Any] = {}
+
+    def worth_keeping(self) -> Iterator[tuple[int, Raw]]:
+        """Those that were asked for, the first first, and then older ones while there is room."""
+        room = TABLE_BYTES
+        for key in dict.fromkeys([*self.asked, *self.stored]):
+            packed = self.stored.get(key) or Raw(msgpack.encode(self.asked[key]))
+            if (room := room - len(packed)) < 0:
+                return
+            yield key, packed
+
+
 class Memory:
     """One SQLite file for all repositories and processes. Any fault in it is a miss."""
 
@@ -48,8 +65,7 @@ class Memory:
         self._path = user_cache_path("whyred", appauthor=False) / "parsed" / "blobs.sqlite"
         self._unsaved: list[tuple[bytes, bytes]] = []
         self._unsaved_bytes = 0
-        #: Each with its size when it was read.
-        self._tables: dict[tuple[Callable[..., Any], str], tuple[dict[int, Any], int]] = {}
+        self._tables: dict[tuple[Callable[..., Any], str], _Table] = {}
 
     def get(self, maker: Callable[..., T], subject: str) -> T | None:
         """What `maker` returned for the subject, which names all that it depends on."""
@@ -59,19 +75,24 @@ class Memory:
     def put(self, maker: Callable[..., T], subject: str, value: T) -> None:
         self._add(_key(maker, subject), value)
 
-    def table(self, maker: Callable[..., T], subject: str) -> dict[int, T]:
-        """Many small results in one entry, by digest. Add to it, and `save` keeps the newest."""
-        if (maker, subject) not in self._tables:
-            shape = GenericAlias(dict, (int, _returned_by(maker)))
-            table = self._read(_key(maker, subject), shape) or {}
-            self._tables[maker, subject] = table, len(table)
-        return self._tables[maker, subject][0]
+    def recall(self, maker: Callable[..., T], group: str, key: int, make: Callable[[], T]) -> T:
+        """For results too small for an entry each. `group` and `key` name all that one rests on."""
+        if not (table := self._tables.get((maker, group))):
+            stored = self._read(_key(maker, group), dict[int, Raw])
+            table = self._tables[maker, group] = _Table(stored or {})
+        if key not in table.asked and (packed := table.stored.get(key)):
+            with suppress(MsgspecError):
+                table.asked[key] = _decoder(_returned_by(maker)).decode(packed)
+        if key not in table.asked:
+            table.asked[key] = make()
+        value: T = table.asked[key]
+        return value
 
     def save(self) -> None:
         tables, self._tables = self._tables, {}
-        for (maker, subject), (table, size) in tables.items():
-            if len(table) > size:
-                self._add(_key(maker, subject), dict(list(table.items())[-MOST_IN_A_TABLE:]))
+        for (maker, group), table in tables.items():
+            if not table.asked.keys() <= table.stored.keys():
+                self._add(_key(maker, group), dict(table.worth_keeping()))
         self._write()
 
     def _read(self, key: bytes, shape: Hashable) -> Any:
@@ -156,5 +177,8 @@ def _version() -> str:
     """Changes with the parsers: whyred's code, Python's, and the grammars installed."""
     folders = filter(os.path.isdir, sys.path)
     grammars = sorted(found.name for each in folders for found in Path(each).glob("tree_sitter*"))
-    parsers = f"{sys.version} {grammars}".encode()
-    return sha256(b"".join([parsers, *map(Path.read_bytes, source_files())])).hexdigest()
+    code = list(source_files())
+    # Upgraded while it ran, this process is of no version that another has.
+    is_mixed = any(path.stat().st_ctime > LOADED_AT for path in code)
+    parsers = f"{sys.version} {grammars} {is_mixed and LOADED_AT}".encode()
+    return sha256(b"".join([parsers, *map(Path.read_bytes, code)])).hexdigest()

@@ -36,10 +36,8 @@ class Diagnoser:
         return known
 
     def _recall(self, case: Case) -> Diagnosis:
-        """From the user's cache, if any command has read this very log before."""
-        kept = self._memory.table(diagnose, f"{self._stamp} {case.classname}")
+        """From the user's cache, by a digest of the exact text: `hash` differs by process."""
         texts = (text for f in case.failures for text in (f.type, f.phase, f.message, f.trace))
         key = digest(case.name, case.file, case.runner, *texts)
-        if key not in kept:
-            kept[key] = diagnose(case, self._settings)
-        return kept[key]
+        group = f"{self._stamp} {case.classname}"
+        return self._memory.recall(diagnose, group, key, lambda: diagnose(case, self._settings))
