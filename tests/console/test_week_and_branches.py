@@ -34,6 +34,13 @@ async def test_the_week_lists_what_was_mended_and_copies_the_hand_over(project):
         assert "judged with hindsight" in ui.text
 
 
+async def test_a_run_just_before_the_week_counts_for_what_was_mended(project):
+    project.night(stock=wrong(name="stock"), hours=24 * 6 + 12)
+    async with console(Inputs((project.runs,), project.repo.path)) as ui:
+        await ui.press("W", "j")
+        assert ui.cursor.startswith("Mended 1 run ")
+
+
 @pytest.mark.parametrize("opened_at", [WIDE, NARROW])
 async def test_a_narrow_week_keeps_its_count_and_position(tmp_path, opened_at):
     project = Project(tmp_path)

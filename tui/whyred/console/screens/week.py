@@ -65,7 +65,9 @@ class WeekScreen(ListScreen[Item]):
 
     def cells(self, row: Item) -> Sequence[Part]:
         lasted = row.last_red.started_at - row.first_red.started_at
-        runs = count(row.red_runs, "run") if row.red_runs or row.part != "flaky" else "retried"
+        # A mended failure's one red run may lie just before the period.
+        is_retried = row.part == "flaky" and not row.red_runs
+        runs = "retried" if is_retried else count(row.red_runs or 1, "run")
         owner = latest_owner(row.notes)
         return [
             (TITLES[row.part], f"{STRONG} {_STYLES[row.part]}"),
