@@ -64,6 +64,16 @@ class TestDigest:
         [item] = digest(project).items
         assert (item.part, item.commit) == ("fixed", "" if is_undone else called)
 
+    @pytest.mark.parametrize(("nights", "is_named"), [(1, False), (2, False), (3, True)])
+    def test_what_no_commit_began_must_outlast_a_flake_to_name_its_mend(
+        self, project, nights, is_named
+    ):
+        project.nights(nights, price=wrong())
+        mend = project.change("price")
+        project.night()
+        [item] = digest(project).items
+        assert (item.part, item.commit) == ("fixed", mend if is_named else "")
+
     def test_a_flake_beside_a_defect_is_joined_to_it_by_a_guess(self, project):
         project.flake(stock=wrong(name="stock"))
         project.commit(

@@ -105,12 +105,15 @@ def _ended(
         settings=settings,
     ).find(around, ())
     green = around[-1].run
-    mend = None
-    if episode.ending == "cured":
-        breaks = [] if around[0].failed else live(compare(around[0].run, reds[0].run))
-        mend = _mend(live(compare(reds[-1].run, green)), breaks, settings.clear_lead)
     # What was red for more nights than a flake can be was a breakage, however it ended.
     is_long = episode.lasting or is_lasting(reds, settings.plausible_streak + 1)
+    mend = None
+    if episode.ending == "cured":
+        onset = None if around[0].failed else compare(around[0].run, reds[0].run)
+        breaks = live(onset) if onset else []
+        # What came by itself and was as brief as a flake may have gone by itself too.
+        if is_long or breaks or not onset or onset.unknown:
+            mend = _mend(live(compare(reds[-1].run, green)), breaks, settings.clear_lead)
     is_flake = episode.ending in ("flipped", "recovered") and not is_long
     return Ended(failure, [red.run for red in reds], green, episode, mend, is_flake)
 

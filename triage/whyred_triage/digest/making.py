@@ -117,7 +117,7 @@ def _red(problem: Problem, run: Run, since: datetime) -> Item:
 
 def _mended(group: Sequence[Ended], since: datetime) -> Item:
     lead = max(group, key=lambda each: len(each.reds))
-    how = "nothing shows which commit mended it"
+    how = "nothing shows what ended it"
     if mend := lead.mend:
         how = f"mended by {short(mend.commit)}, “{mend.subject}”, by {mend.author}"
     elif lead.episode.ending == "machine":
