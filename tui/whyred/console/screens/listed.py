@@ -68,7 +68,7 @@ class ListScreen(ConsoleScreen, Generic[T]):
         self._relist(at)
 
     def on_resize(self) -> None:
-        self.follow()
+        self._write_under_the_list()
 
     def action_prompt(self) -> None:
         self._prompt.open()
@@ -92,12 +92,15 @@ class ListScreen(ConsoleScreen, Generic[T]):
     def _words_of(self, row: T) -> str:
         return " ".join(styled(cell).plain for cell in self.cells(row)).casefold()
 
-    def follow(self) -> None:
+    def _write_under_the_list(self) -> None:
         size = len(self.table.rows)
         position = f"{self.table.cursor + 1:,} of {size:,}"
         summary = keep_end(self.summary, self.app.size.width - len(position) - _TRIMMINGS)
         self.table.border_subtitle = joined([summary, position]) if size else None
-        self._detail.display = self.HAS_DETAIL and bool(size)
+
+    def follow(self) -> None:
+        self._write_under_the_list()
+        self._detail.display = self.HAS_DETAIL and bool(self.table.rows)
         if self._detail.display:
             self.table.styles.height = len(self._rows) + 2
             self.table.styles.max_height = "55%"
