@@ -98,7 +98,7 @@ class Suspect(Struct, frozen=True, kw_only=True):
     #: What ties it to the failure, as a person can check it. Empty if only its file is reached.
     tie: str = ""
     #: Its part of the weight of all the stretch's commits.
-    share: float = 0
+    share: float = 0.0
 
     @property
     def case_against(self) -> str:

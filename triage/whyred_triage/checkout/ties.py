@@ -12,7 +12,7 @@ from whyred_triage.checkout.browser import browser_tie
 from whyred_triage.checkout.calls import Calls
 from whyred_triage.checkout.edits import Change, Edits, Touch
 from whyred_triage.checkout.model import Closeness, Reach
-from whyred_triage.checkout.outline.model import Unit, words_in, words_of
+from whyred_triage.checkout.outline.model import Place, Unit, words_in, words_of
 from whyred_triage.checkout.paths import basename, is_code, is_product, join, parent, stem
 from whyred_triage.checkout.testfile import outline_for
 from whyred_triage.checkout.usage import Usage
@@ -98,9 +98,15 @@ class Ties:
         return self._usage.calls(self._reach.test_path)
 
     def _of(self, touch: Touch, path: str) -> list[Lead]:
+        reach = self._reach
+        functions = reach.traced.get(path, frozenset())
+        file, function = reach.raised_in or ("", "")
+        raiser = (function or _only(functions)) if path == file else None
+        test = reach.test_path if path == reach.test_file else ()
         # Beside a change to a function in the trace the rest say little, and cost a call graph.
-        traced = [each for each in touch.changes if self._is_traced(path, each.unit)]
-        leads = [self._lead(touch, path, change) for change in traced or touch.changes]
+        if (functions or test) and (traced := _traced(touch, path, functions, raiser, test)):
+            return traced
+        leads = [self._lead(touch, path, change) for change in touch.changes]
         return leads or [self._cosmetic(touch, path)]
 
     def _cosmetic(self, touch: Touch, path: str) -> Lead:
@@ -127,37 +133,15 @@ class Ties:
         return Lead(touch, path, closeness, None, 2 * RAISED, f"the error names {path}")
 
     def _lead(self, touch: Touch, path: str, change: Change) -> Lead:
-        reach, unit = self._reach, change.unit
-        closeness = self._closeness(path, unit)
-        if path == reach.test_file and reach.test_path and unit.place == reach.test_path:
-            # Every test is in its own trace, so that says no more than a call does.
-            raiser = (reach.raised_in or ("", ""))[0] == path and self._is_raiser(path, unit)
-            return Lead(touch, path, closeness, change, CALLED, "the test itself", raiser=raiser)
-        if self._is_traced(path, unit):
-            raiser = self._is_raiser(path, unit)
-            points = RAISED if raiser and is_product(path) else TRACED
-            tie = f"{'.'.join(unit.place) or path} {'raised' if raiser else 'is in the trace'}"
-            return Lead(touch, path, closeness, change, points, tie, raiser=raiser)
+        reach, closeness = self._reach, self._closeness(path)
         if seen := browser_tie(reach, path, change):
             strength, tie = seen
             closeness = max(closeness, Closeness.DIRECT) if strength >= 0.5 else closeness
             return Lead(touch, path, closeness, change, strength * IN_BROWSER, tie)
         return Lead(touch, path, closeness, change, *self._use(path, change))
 
-    def _is_raiser(self, path: str, unit: Unit) -> bool:
-        file, function = self._reach.raised_in or ("", "")
-        return path == file and _is_function(unit, function or _only(self._reach.traced[path]))
-
-    def _is_traced(self, path: str, unit: Unit) -> bool:
+    def _closeness(self, path: str) -> Closeness:
         reach = self._reach
-        if path == reach.test_file and reach.test_path and unit.place == reach.test_path:
-            return True
-        return any(_is_function(unit, function) for function in reach.traced.get(path, ()))
-
-    def _closeness(self, path: str, unit: Unit) -> Closeness:
-        reach = self._reach
-        if self._is_traced(path, unit):
-            return Closeness.TRACED_FUNCTION
         if path in reach.traced and path != reach.test_file:
             return Closeness.TRACED_FILE
         if path in reach.direct:
@@ -204,6 +188,28 @@ class Ties:
         if cannot_tell or self._usage.may_run(reach.test_path, path, unit, added=not change.old):
             return MAY_RUN, "", False
         return None, "", False
+
+
+@lru_cache(256)  # tests that broke together have the same functions in their traces
+def _traced(
+    touch: Touch, path: str, functions: frozenset[str], raiser: str | None, test: Place
+) -> list[Lead]:
+    """The changes to these functions of a file, and to the test if the file is its own."""
+    leads = []
+    for change in touch.changes:
+        unit = change.unit
+        is_test = bool(test) and unit.place == test
+        if not (is_test or any(_is_function(unit, function) for function in functions)):
+            continue
+        raised = raiser is not None and _is_function(unit, raiser)
+        if is_test:  # every test is in its own trace, so that says no more than a call does
+            points, tie = CALLED, "the test itself"
+        else:
+            points = RAISED if raised and is_product(path) else TRACED
+            tie = f"{'.'.join(unit.place) or path} {'raised' if raised else 'is in the trace'}"
+        closeness = Closeness.TRACED_FUNCTION
+        leads.append(Lead(touch, path, closeness, change, points, tie, raiser=raised))
+    return leads
 
 
 def _only(functions: frozenset[str]) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
+from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -32,11 +33,13 @@ def vote(rankings: Sequence[Sequence[Suspect]]) -> list[tuple[Suspect, ...]]:
             for suspect, share in zip(suspects, own, strict=True):
                 votes[suspect.commit] += share
         shares = [_swayed(*pair, votes) for pair in zip(rankings, shares, strict=True)]
-    ranked = (
-        [replace(suspect, share=share) for suspect, share in zip(*pair, strict=True)]
-        for pair in zip(rankings, shares, strict=True)
-    )
-    return [tuple(sorted(suspects, key=lambda each: -each.share)) for suspects in ranked]
+    return list(map(_ranked, rankings, shares))
+
+
+def _ranked(suspects: Sequence[Suspect], shares: list[float]) -> tuple[Suspect, ...]:
+    pairs = zip(suspects, shares, strict=True)
+    voted = [each if each.share == share else replace(each, share=share) for each, share in pairs]
+    return tuple(sorted(voted, key=attrgetter("share"), reverse=True))
 
 
 def _swayed(suspects: Sequence[Suspect], own: list[float], votes: dict[str, float]) -> list[float]:
