@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from hashlib import sha256
 
 from msgspec import Struct
@@ -33,7 +34,12 @@ class Cause(Struct, frozen=True):
 
     @property
     def id(self) -> str:
-        return sha256(self.key.encode()).hexdigest()[:8]
+        return _id_of(self.key)
+
+
+@lru_cache(256)
+def _id_of(key: str) -> str:
+    return sha256(key.encode()).hexdigest()[:8]
 
 
 def find_causes(

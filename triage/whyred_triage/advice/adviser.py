@@ -77,6 +77,8 @@ class Adviser(Struct, frozen=True):
                 "Have the runner write failure details into its report: the log is missing."
             )
             advice = replace(advice, steps=(*advice.steps, step))
+        if not evidence.settings.handoff:
+            return advice
         names: dict[str, str] = dict(evidence.settings.handoff.items())
         return replace(advice, handoff=tuple(names.get(name, name) for name in advice.handoff))
 

@@ -60,6 +60,7 @@ class Reaches:
         scopes = cache(partial(Scope, self.project))
         self.usage = cache(lambda test_file: Usage(Graph(self.project, test_file), scopes))
         self.find = cache(lambda path, near="": nearest(matches(tree, path), near or tree.home))
+        self._functions_at = lru_cache(1024)(self._read_functions_at)
         self.runners_files = cache(self._runners_files)
 
     def of(self, case: Case, diagnosis: Diagnosis) -> Reach:
@@ -119,8 +120,11 @@ class Reaches:
         """A frame's function, told from its line where the trace gives no name."""
         if frame.function or not frame.line:
             return {frame.function} - {""}
+        return self._functions_at(path, frame.line)
+
+    def _read_functions_at(self, path: str, line: int) -> set[str]:
         units = self.tree.parsed(path, outline).units.values()
-        above = [unit for unit in units if unit.line <= frame.line and unit.kind != "import"]
+        above = [unit for unit in units if unit.line <= line and unit.kind != "import"]
         return {max(reversed(above), key=lambda unit: unit.line).name} - {""} if above else set()
 
     def _is_weak(self, graph: Graph, place: Place, runner: str) -> bool:

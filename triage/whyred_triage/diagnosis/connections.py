@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 from whyred_triage.diagnosis import wording
 from whyred_triage.diagnosis.ecosystem import Cue, Raised
@@ -22,8 +23,14 @@ def first_line(error: Raised) -> str:
 
 def nested_cues(symptoms: Symptoms) -> frozenset[Cue]:
     """The outage that an error quoted in the message shows, where the report kept no chain."""
-    line = first_line(symptoms.root.error)
-    if symptoms.cues & {"assertion", "limit"} or not (at := _NESTED.search(QUOTED.sub("", line))):
+    if symptoms.cues & {"assertion", "limit"}:
+        return frozenset()
+    return _nested_cues(first_line(symptoms.root.error))
+
+
+@lru_cache(256)
+def _nested_cues(line: str) -> frozenset[Cue]:
+    if not (at := _NESTED.search(QUOTED.sub("", line))):
         return frozenset()
     nested = line[max(0, line.find(at[0])) :]
     return (wording.TYPES.cues(nested) | wording.ERRORS.cues(nested.lower())) & {"outage"}

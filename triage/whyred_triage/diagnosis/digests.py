@@ -118,11 +118,16 @@ def _sources(symptoms: Symptoms) -> list[str]:
 
 def _functions(symptoms: Symptoms) -> list[str]:
     # A test's file is left out so that renaming it keeps its history.
-    names = (
-        ("" if _is_test(frame.path) else _file(frame)) + _NUMBERED.sub("", frame.function)
+    names = [
+        ("" if _is_test(frame.path) else _file(frame)) + _unnumbered(frame.function)
         for frame in symptoms.own
-    )
-    return [name for name in dict.fromkeys(names) if name]
+    ]
+    return list(filter(None, dict.fromkeys(names)))
+
+
+@lru_cache(2048)
+def _unnumbered(function: str) -> str:
+    return _NUMBERED.sub("", function)
 
 
 def _file(frame: Frame) -> str:
@@ -135,5 +140,6 @@ def _is_test(path: str) -> bool:
     return bool(_TEST_PATH.search(tail[-300:]))
 
 
+@lru_cache(16)  # tests that broke together have one cause
 def _hex(*parts: str) -> str:
     return f"{digest(*parts) % 2**64:016x}"

@@ -78,7 +78,7 @@ class Log(Struct):
     runner: str = ""
 
 
-class Ecosystem(Struct, kw_only=True):
+class Ecosystem(Struct, kw_only=True, eq=False):
     read: Callable[[Failure, Case], Log]
     #: Searched in the error's type, with its module.
     types: CueTable = CueTable()
@@ -99,6 +99,7 @@ def _without_module(name: str) -> str:
     return name.rpartition(".")[2].rpartition("::")[2].rpartition("\\")[2]
 
 
+@lru_cache(16)
 def split_head(text: str, *, certain: bool = False) -> tuple[str, str]:
     """The type and message in `Type: message`. `certain` says that a type must come first."""
     head = _HEAD.match(text, 0, 300)

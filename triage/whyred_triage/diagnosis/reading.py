@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 from msgspec.structs import replace
 
@@ -58,6 +59,8 @@ def diagnose(case: Case, settings: Settings) -> Diagnosis:
     """How a test failed, going by the first of its errors that says anything."""
     failures = case.failures[:_FAILURES_READ] or (Failure(),)
     first = _diagnose(failures[0], case, settings)
+    if len(failures) == 1:
+        return first
     others = (_diagnose(failure, case, settings) for failure in failures[1:])
     if first.generic:
         return next((other for other in others if not other.generic), first)
@@ -89,7 +92,7 @@ def _diagnose(failure: Failure, case: Case, settings: Settings) -> Diagnosis:
     stable = _with_masks(symptoms, settings.masks)
     cues = cues | nested_cues(symptoms)
     symptoms = replace(symptoms, cues=cues)
-    mode, pattern = _classify(symptoms)
+    mode, pattern = _classify(frozenset(cues | {"setup"} if root.missing else cues))
     ruled = _team_ruling(log, settings)
     cut_off = is_cut_off(symptoms) and ruled.mode in (None, "network")
     return Diagnosis(
@@ -108,8 +111,7 @@ def _diagnose(failure: Failure, case: Case, settings: Settings) -> Diagnosis:
         outage="outage" in cues and ruled.mode in (None, "network"),
         cut_off=cut_off,
         host=host_of(log.chain) if cut_off else "",
-        aftermath="assertion" not in cues
-        and any(_AFTERMATH.search(first_line(error).lower()) for error in log.chain),
+        aftermath="assertion" not in cues and any(map(_is_aftermath, map(first_line, log.chain))),
         load_error=phase == "load",
         phase=phase,
         missing=root.missing,
@@ -125,14 +127,19 @@ def _clean(text: str) -> str:
     return text.replace("\r\n", "\n").lstrip("\n").rstrip()
 
 
+@lru_cache(256)
+def _is_aftermath(line: str) -> bool:
+    return bool(_AFTERMATH.search(line.lower()))
+
+
 def _says_nothing(symptoms: Symptoms) -> bool:
     error = symptoms.root.error
     unnamed = error.name in PLAIN_TYPES or error.name.lower() in ("failure", "error", "failed")
     return unnamed and not symptoms.own and bool(_SAYS_NOTHING.fullmatch(error.message))
 
 
-def _classify(symptoms: Symptoms) -> tuple[Mode, Pattern | None]:
-    cues = symptoms.cues | {"setup"} if symptoms.root.missing else symptoms.cues
+@lru_cache(256)
+def _classify(cues: frozenset[Cue]) -> tuple[Mode, Pattern | None]:
     mode: Mode = next((mode for cue, mode in _MODES if cue in cues), "exception")
     pattern = next((pattern for cue, pattern in _PATTERNS if cue in cues), None)
     if "load" in cues or (mode == "network" and pattern == "async-wait"):

@@ -36,7 +36,7 @@ class Symptom(Struct):
     """One error, with what its type, wording and frames show."""
 
     error: Raised
-    cues: set[Cue]
+    cues: frozenset[Cue]
     #: The start of the message; for an assertion, only its author's own words.
     words: str
     comparison: Comparison | None = None
@@ -92,20 +92,30 @@ def _root_depth(symptoms: list[Symptom]) -> int:
 
 
 def _symptom(error: Raised, ecosystem: Ecosystem) -> Symptom:
-    lines = [line[:_LINE_LIMIT] for line in error.message[:20_000].split("\n", 40)[:40]]
+    said = error.type, error.message[:20_000], frozenset(error.cues), error.absent_program
+    return Symptom(error, *_read_words(*said, ecosystem))
+
+
+@lru_cache(64)  # tests that broke together differ in their frames, and seldom in their words
+def _read_words(
+    kind: str, message: str, laid_out: frozenset[Cue], absent_program: str, ecosystem: Ecosystem
+) -> tuple[frozenset[Cue], str, Comparison | None, Missing | None]:
+    lines = [line[:_LINE_LIMIT] for line in message.split("\n", 40)[:40]]
     text = "\n".join(lines)[:_MESSAGE_LIMIT]
-    cues = error.cues | wording.TYPES.cues(error.type) | ecosystem.types.cues(error.type)
+    cues = laid_out | wording.TYPES.cues(kind) | ecosystem.types.cues(kind)
     if "bug" not in cues:
         cues |= ecosystem.layout.cues(text)
     if "limit" in cues:
-        return Symptom(error, cues - {"assertion"}, lines[0])
+        return cues - {"assertion"}, lines[0], None, None
     if "assertion" in cues:
         words, comparison = _compared(text, ecosystem)
-        return Symptom(error, cues | wording.ASSERTIONS.cues(_prose(words)), words, comparison)
+        return cues | wording.ASSERTIONS.cues(_prose(words)), words, comparison, None
     if "bug" not in cues:
         prose = _prose(_opening(text))
         cues |= wording.ERRORS.cues(prose) | ecosystem.wording.cues(prose)
-    return Symptom(error, cues, lines[0], missing=_missing(error, text, ecosystem))
+    if absent_program:
+        return cues, lines[0], None, Missing("binary", absent_program)
+    return cues, lines[0], None, _missing(Raised(kind).name, text, ecosystem.missing)
 
 
 def _opening(text: str) -> str:
@@ -131,14 +141,7 @@ def _compared(text: str, ecosystem: Ecosystem) -> tuple[str, Comparison | None]:
     return text.partition("\n")[0], None
 
 
-def _missing(error: Raised, text: str, ecosystem: Ecosystem) -> Missing | None:
-    if error.absent_program:
-        return Missing("binary", error.absent_program)
-    return _said_missing(error.name, text, ecosystem.missing)
-
-
-@lru_cache(256)
-def _said_missing(error: str, text: str, forms: tuple[str, ...]) -> Missing | None:
+def _missing(error: str, text: str, forms: tuple[str, ...]) -> Missing | None:
     shared = wording.MISSING if any(hint in text for hint in wording.MISSING_HINTS) else ()
     for form in shared + forms:
         if found := re.search(form, f"{error}: {text}", re.MULTILINE):

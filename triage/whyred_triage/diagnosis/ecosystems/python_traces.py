@@ -116,7 +116,11 @@ def _name(error: Raised, said: str, tail: str) -> None:
         error.type = tail
 
 
-@lru_cache(maxsize=4096)
 def _frame(path: str, line: str, function: str, source: str) -> Frame:
-    path = forward(path)
-    return Frame(path, int(line[:9]), function, source, bool(_LIBRARY.search(path)))
+    path, is_library = _file(path)
+    return Frame(path, int(line[:9]), function, source, is_library)
+
+
+@lru_cache(4096)
+def _file(path: str) -> tuple[str, bool]:
+    return forward(path), bool(_LIBRARY.search(forward(path)))
