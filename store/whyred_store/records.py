@@ -42,12 +42,13 @@ T = TypeVar("T")
 S = TypeVar("S", bound=Struct)
 
 
-def digest(*parts: str | bytes) -> int:
+def digest(*parts: str) -> int:
     """A signed 64-bit digest. Stores hold these, so the recipe must never change."""
-    joined = b"\0".join(
-        [p if isinstance(p, bytes) else p.encode("utf-8", "replace") for p in parts]
-    )
-    return int.from_bytes(blake2b(joined, digest_size=8).digest(), "big", signed=True)
+    return digest_bytes("\0".join(parts).encode("utf-8", "replace"))
+
+
+def digest_bytes(data: bytes) -> int:
+    return int.from_bytes(blake2b(data, digest_size=8).digest(), "big", signed=True)
 
 
 def unread(file: object) -> str:

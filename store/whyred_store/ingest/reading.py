@@ -22,7 +22,16 @@ from whyred_store.ingest.source import Part, RunSource, start_of
 from whyred_store.ingest.supplements import read_supplement
 from whyred_store.readers import EXPORTS, NotAReportError, Report, parse, parse_log
 from whyred_store.readers.formats import LOG
-from whyred_store.records import ONE_NIGHT, Batch, RunFacts, digest, overlay, split, unread
+from whyred_store.records import (
+    ONE_NIGHT,
+    Batch,
+    RunFacts,
+    digest,
+    digest_bytes,
+    overlay,
+    split,
+    unread,
+)
 from whyred_store.text import clean
 
 MAX_REPORT = 2 * 1024**3
@@ -84,7 +93,7 @@ class _RunReader:
             # Two legs of one run can write the very same bytes.
             copy = self.copies[content]
             self.copies[content] += 1
-            bare = digest(content, str(copy))
+            bare = digest_bytes(b"%b\0%d" % (content, copy))
             own = _stated_digest(bare, part)
             anchor = digest("anchor", str(own))
             if own in self.known:

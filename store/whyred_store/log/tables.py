@@ -9,7 +9,7 @@ from msgspec.json import encode
 
 from whyred_store.log.database import Connection, execute, quote
 from whyred_store.log.schema import COLUMNS, ORIGIN, Event, Packed
-from whyred_store.records import OUTCOMES, Origin, digest
+from whyred_store.records import OUTCOMES, Origin, digest_bytes
 
 _RESULT_LISTS = (
     "tests BIGINT[], batches STRUCT(batch BIGINT, outcomes TINYINT[], seconds DOUBLE[])[]"
@@ -52,7 +52,7 @@ class MemoryTables:
             self._queue_event(row.batch, row.started_at, ORIGIN, row.origin)
 
     def add_event(self, event: Event) -> None:
-        batch = digest(encode(event, order="sorted"))
+        batch = digest_bytes(encode(event, order="sorted"))
         self.batches.add(batch)
         at = event.at.astimezone(UTC).replace(tzinfo=None)
         self._queue_event(batch, at, event.kind, event.body)

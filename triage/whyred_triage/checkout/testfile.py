@@ -55,19 +55,26 @@ def find_test_file(project: Project, case: Case, frames: Iterable[str]) -> str:
 def _candidates(project: Project, case: Case) -> list[str]:
     # A load error has no class: its name is the file, module or package.
     names = [name[:500] for name in (case.classname, case.name) if name]
-    for spelled in (case.file, *(SEPARATOR.split(name)[0] for name in names)):
+    for spelled in (case.file, *map(_first_title, names)):
         if is_code(spelled) and (found := matches(project.tree, spelled)):
             return found
     if not names:
         return []
-    if DOTTED.fullmatch(names[0]) and (found := _by_dotted_name(project, names[0])):
+    if found := _by_dotted_name(project, names[0]):
         return found
     found_by = (each.tests_named(names[0], names[-1]) for each in project.resolvers())
     return next(filter(None, found_by), [])
 
 
+@lru_cache(256)
+def _first_title(name: str) -> str:
+    return SEPARATOR.split(name)[0]
+
+
 @lru_cache(1)  # the tests of a class are judged one after another
 def _by_dotted_name(project: Project, dotted: str) -> list[str]:
+    if not DOTTED.fullmatch(dotted):
+        return []
     tree = project.tree
     parts = re.split(r"[$+]", dotted)[0].split(".")
     modules = ["/".join(parts[:length]) for length in range(len(parts), 0, -1)][:4]

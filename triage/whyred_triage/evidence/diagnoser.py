@@ -6,7 +6,7 @@ import re
 
 from msgspec import json
 
-from whyred_store.records import Case, digest
+from whyred_store.records import Case, digest, digest_bytes
 from whyred_triage.checkout.memory import Memory
 from whyred_triage.diagnosis.model import Diagnosis
 from whyred_triage.diagnosis.reading import diagnose
@@ -18,7 +18,7 @@ _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]++>")
 class Diagnoser:
     def __init__(self, settings: Settings, memory: Memory) -> None:
         self._settings, self._memory = settings, memory
-        self._stamp = digest(json.encode(settings))
+        self._stamp = digest_bytes(json.encode(settings))
         self._known: dict[int, Diagnosis] = {}
 
     def diagnose(self, case: Case) -> Diagnosis:

@@ -9,7 +9,7 @@ from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
 from whyred_store.log.schema import FailureRow
-from whyred_store.records import JOB, TestId, digest
+from whyred_store.records import JOB, TestId, digest, digest_bytes
 from whyred_store.runs import Run
 from whyred_triage.diagnosis.digests import exact_words
 from whyred_triage.findings.exchange import find_exchange, find_place
@@ -141,7 +141,9 @@ def gist(case: FailureRow, test_file: str, run: Run, judge: Judge) -> int:
     source = judge.checkout.project(run.commit).tree.key(test_file)
     said = replace(diagnosis, message="", headline=exact_words(diagnosis))
     shown = find_place(case, exchange), bool(exchange.response), bool(case.attachments)
-    return digest(msgpack.encode((said, shown, source, case.file, case.line, case.properties)))
+    return digest_bytes(
+        msgpack.encode((said, shown, source, case.file, case.line, case.properties))
+    )
 
 
 def _has_settled(judgement: Judgement, judge: Judge) -> bool:
