@@ -141,9 +141,8 @@ def gist(case: FailureRow, test_file: str, run: Run, judge: Judge) -> int:
     source = judge.checkout.project(run.commit).tree.key(test_file)
     said = replace(diagnosis, message="", headline=exact_words(diagnosis))
     shown = find_place(case, exchange), bool(exchange.response), bool(case.attachments)
-    return digest_bytes(
-        msgpack.encode((said, shown, source, case.file, case.line, case.properties))
-    )
+    parts = said, shown, source, case.file, case.line, case.properties
+    return digest_bytes(msgpack.encode(parts))
 
 
 def _has_settled(judgement: Judgement, judge: Judge) -> bool:
