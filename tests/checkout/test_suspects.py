@@ -224,3 +224,35 @@ def test_coverage_outweighs_a_guess_at_what_is_called(shop):
         covered = replace(reach, covered={UNITS: frozenset({("kilos",)})})
         first = checkout.changes(covered, green, shop.head).suspects[0]
     assert (first.commit, first.tie) == (culprit, "coverage shows that the test runs kilos")
+
+
+def test_no_failure_is_given_the_suspects_of_one_judged_before_it(shop):
+    green = shop.head
+    shop.edit("Dearer", CART, "250", "260")
+    shop.edit("Version", CART, '{"total": self.grams}', '{"total": self.grams, "v": 2}')
+    shop.edit("Expect more", TESTS, "== 500", "== 520")
+    break_units(shop)
+    postage, label = Frame(CART, 8, "postage"), Frame(CART, 11, "label")
+    traces = [(), (postage,), (label,), (postage, label), (label, postage)]
+    failures = [
+        (failing(name=name), {"frames": frames, "message": message})
+        for name in ("test_postage", "test_label")
+        for frames in traces
+        for message in ("", "assert 260 == 500")
+    ]
+    alone = [changes_since(shop, green, case, **said) for case, said in failures]
+    with opened(shop.path) as checkout:
+        reaches = [checkout.reach(shop.head, case, Diagnosis(**said)) for case, said in failures]
+        assert [checkout.changes(reach, green, shop.head) for reach in reaches] == alone
+    assert len(set(alone)) > len(traces)
+
+
+def test_tests_that_broke_together_share_one_suspect(shop):
+    green, culprit = shop.head, break_units(shop)
+    raised = Diagnosis(frames=(Frame(UNITS, 2, "kilos"),))
+    with opened(shop.path) as checkout:
+        cases = failing(), failing(name="test_label")
+        reaches = [checkout.reach(shop.head, case, raised) for case in cases]
+        [one], [other] = (checkout.changes(reach, green, shop.head).suspects for reach in reaches)
+    assert one is other
+    assert (one.commit, one.tie) == (culprit, "kilos raised")

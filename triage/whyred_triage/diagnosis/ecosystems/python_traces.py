@@ -116,6 +116,7 @@ def _name(error: Raised, said: str, tail: str) -> None:
         error.type = tail
 
 
+@lru_cache(4096)  # deep stacks share most of their frames
 def _frame(path: str, line: str, function: str, source: str) -> Frame:
     path, is_library = _file(path)
     return Frame(path, int(line[:9]), function, source, is_library)
