@@ -16,7 +16,7 @@ from whyred_store.text import clean
 
 _CHUNK = 256 * 1024
 #: The elements made from so much are still in the processor's cache when they are read.
-_QUICK_CHUNK = 32 * 1024
+_QUICK_CHUNK = 12 * 1024
 _REFERENCE = re.compile(r"&#(?:x([0-9a-fA-F]{1,6})|([0-9]{1,7}));")
 _JSON_START = re.compile(r"^[ \t]*+(?:\{|\[\s*+[\[\]{])", re.MULTILINE)
 _END_TAG = re.compile(r"</[\w:-]++>")
