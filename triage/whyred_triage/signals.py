@@ -112,9 +112,9 @@ def _reproducibility(evidence: Evidence) -> Signal:
 
 def _co_failure(evidence: Evidence) -> Signal:
     company, shard = evidence.company, evidence.case.shard
-    parts = [f"{company.in_file} in its file", f"{company.same_cause} alike"]
+    parts = [f"{company.in_file:,} in its file", f"{company.same_cause:,} alike"]
     if shard:
-        parts.insert(0, f"{company.in_shard} in its shard")
+        parts.insert(0, f"{company.in_shard:,} in its shard")
     summary = f"{company.in_run:,} more failed: {', '.join(parts)}"
     known = {
         "in_run": company.in_run,
