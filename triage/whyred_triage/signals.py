@@ -73,9 +73,10 @@ def _mode(evidence: Evidence) -> Signal:
 
 def _reproducibility(evidence: Evidence) -> Signal:
     record, timeline = evidence.record, evidence.record.timeline
-    reds = bytes([entry.failed for entry in timeline.own])
-    window = reds[-evidence.settings.window_runs :]
-    failed, longest = sum(window), max(map(len, reds.split(b"\0")))
+    entries = timeline.own
+    window = entries[-evidence.settings.window_runs :]
+    failed = sum(entry.failed for entry in window)
+    longest = max(len(list(run)) for red, run in groupby(e.failed for e in entries) if red)
     times = [e.seconds for e in timeline.before if not e.failed and e.seconds is not None]
     usual, lately = (median(times), median(times[-_RECENT_DURATIONS:])) if times else (None, None)
     parts = [f"{len(window) - failed} passed, {failed} failed"]

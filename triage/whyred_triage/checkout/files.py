@@ -85,7 +85,6 @@ class Files:
         self.home = home
         self.listing = cache(self._listing)
         self.key = cache(self._key)
-        self._parsed = lru_cache(1024)(self._parse)
         #: What was looked at, to tell whether any of it is missing.
         self._keys: set[str] = set()
 
@@ -124,10 +123,6 @@ class Files:
         return self.contents.text(self.key(path))
 
     def parsed(self, path: str, parse: Callable[..., T], *more: str) -> T:
-        value: T = self._parsed(path, parse, *more)
-        return value
-
-    def _parse(self, path: str, parse: Callable[..., T], *more: str) -> T:
         return self.contents.parsed(self.key(path), path, parse, *more)
 
     def derived(self, derive: Callable[..., T], *arguments: object, about: object) -> T:

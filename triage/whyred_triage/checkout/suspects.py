@@ -46,11 +46,11 @@ def rank(reach: Reach, usage: Usage, edits: Edits) -> Changes:
     ties = Ties(reach, usage)
     leads = tuple(ties.leads(edits))
     scorer = Scorer(reach, ties, leads)
-    weights = [float(lead.used) for lead in leads]
-    if sum(weights) > 1:  # points only tell one lead from another
-        weights = [exp(scorer.points(lead)) if lead.used else 0 for lead in leads]
+    # Weights only tell one lead from another.
+    points = scorer.points if sum(lead.used for lead in leads) > 1 else lambda _: 0.0
+    weights = tuple(exp(points(lead)) if lead.used else 0 for lead in leads)
     suspects = []
-    for group in _likeliest(leads, tuple(weights)):
+    for group in _likeliest(leads, weights):
         tied = (_tie(lead, ties, scorer) for lead in group.leads[:_MOST_TIES_TRIED] if lead.used)
         tie = next(filter(None, tied), group.last_tie)
         test = reach.test_path if group.leads[0].path == reach.test_file else None

@@ -68,7 +68,7 @@ class Raised(Struct):
     @property
     def name(self) -> str:
         """The type without its module."""
-        return _without_module(self.type)
+        return without_module(self.type)
 
 
 class Log(Struct):
@@ -95,7 +95,7 @@ class Ecosystem(Struct, kw_only=True, eq=False):
 
 
 @lru_cache(256)
-def _without_module(name: str) -> str:
+def without_module(name: str) -> str:
     return name.rpartition(".")[2].rpartition("::")[2].rpartition("\\")[2]
 
 

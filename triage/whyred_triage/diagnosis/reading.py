@@ -59,8 +59,6 @@ def diagnose(case: Case, settings: Settings) -> Diagnosis:
     """How a test failed, going by the first of its errors that says anything."""
     failures = case.failures[:_FAILURES_READ] or (Failure(),)
     first = _diagnose(failures[0], case, settings)
-    if len(failures) == 1:
-        return first
     others = (_diagnose(failure, case, settings) for failure in failures[1:])
     if first.generic:
         return next((other for other in others if not other.generic), first)

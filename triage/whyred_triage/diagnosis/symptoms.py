@@ -8,7 +8,7 @@ from functools import lru_cache
 from msgspec import Struct
 
 from whyred_triage.diagnosis import wording
-from whyred_triage.diagnosis.ecosystem import Cue, Ecosystem, Raised
+from whyred_triage.diagnosis.ecosystem import Cue, Ecosystem, Raised, without_module
 from whyred_triage.diagnosis.model import Frame, Missing
 
 #: How much of a message is read. Expressions need only be quick on this much.
@@ -115,7 +115,7 @@ def _read_words(
         cues |= wording.ERRORS.cues(prose) | ecosystem.wording.cues(prose)
     if absent_program:
         return cues, lines[0], None, Missing("binary", absent_program)
-    return cues, lines[0], None, _missing(Raised(kind).name, text, ecosystem.missing)
+    return cues, lines[0], None, _missing(without_module(kind), text, ecosystem.missing)
 
 
 def _opening(text: str) -> str:

@@ -118,10 +118,10 @@ def _name(error: Raised, said: str, tail: str) -> None:
 
 @lru_cache(4096)  # deep stacks share most of their frames
 def _frame(path: str, line: str, function: str, source: str) -> Frame:
-    path, is_library = _file(path)
-    return Frame(path, int(line[:9]), function, source, is_library)
+    path = forward(path)
+    return Frame(path, int(line[:9]), function, source, _is_library(path))
 
 
 @lru_cache(4096)
-def _file(path: str) -> tuple[str, bool]:
-    return forward(path), bool(_LIBRARY.search(forward(path)))
+def _is_library(path: str) -> bool:
+    return bool(_LIBRARY.search(path))
