@@ -2,11 +2,11 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import replace
 from socket import SHUT_RDWR, socketpair
 from threading import Event
 
 import pytest
+from msgspec.structs import replace
 
 from nightly import Project, wrong
 from whyred.console.line import ENDED, HUNG_UP, Line

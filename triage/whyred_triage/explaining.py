@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import shlex
 from collections import defaultdict
-from dataclasses import replace
 from functools import partial
 
-from msgspec import structs
+from msgspec.structs import replace
 
 from whyred_triage.advice import Adviser, refusal
 from whyred_triage.checkout.checkout import Checkout
@@ -162,7 +161,7 @@ def follow_subtests(judgements: list[Judgement]) -> list[Judgement]:
             child,
             test=parent.test,
             case=parent.case,
-            diagnosis=structs.replace(child.diagnosis, generic=True, signature=parent.signature),
+            diagnosis=replace(child.diagnosis, generic=True, signature=parent.signature),
             caveats=(f"it fails only through its subtest {child.name}", *child.caveats),
         )
 

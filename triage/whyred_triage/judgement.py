@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from whyred_store.log.schema import FailureRow
 from whyred_store.records import Outcome
@@ -162,8 +162,7 @@ class Sparkline(Struct, frozen=True):
         )
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Judgement:
+class Judgement(Struct, frozen=True, eq=False, kw_only=True, dict=True):
     """The verdict on one failing test, with all its reasons."""
 
     test: str
@@ -203,11 +202,11 @@ class Judgement:
     #: What `prove` found of it, or of another test of its problem.
     proof: Proof | None = None
     #: These only word evidence that is already gathered, and most are never asked for.
-    make_signals: Callable[[], tuple[Signal, ...]] = field(repr=False)
-    make_sparkline: Callable[[], Sparkline] = field(repr=False)
+    make_signals: Callable[[], tuple[Signal, ...]]
+    make_sparkline: Callable[[], Sparkline]
 
-    case: FailureRow = field(repr=False)
-    diagnosis: Diagnosis = field(repr=False)
+    case: FailureRow
+    diagnosis: Diagnosis
     #: The test's file in the repository, and its line; empty and None if not found.
     file: str
     line: int | None
@@ -227,12 +226,20 @@ class Judgement:
     #: The command that runs this test alone; empty for an unknown runner.
     rerun: str
 
-    def __getstate__(self) -> dict[str, object]:
+    def __repr__(self) -> str:
+        return f"Judgement(test={self.test!r}, verdict={self.verdict!r}, why={self.why!r})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
         """Pickled, it carries what the evidence says, and not the evidence."""
-        return vars(self) | {
-            "make_signals": partial(_given, self.signals),
-            "make_sparkline": partial(_given, self.make_sparkline()),
-        }
+        return self.reduced(partial(_given, self.signals), partial(_given, self.make_sparkline()))
+
+    def reduced(
+        self, signals: Callable[[], tuple[Signal, ...]], sparkline: Callable[[], Sparkline]
+    ) -> tuple[Any, ...]:
+        """For pickle, with these in place of the two that hold the evidence."""
+        return Struct.__reduce__(
+            structs.replace(self, make_signals=signals, make_sparkline=sparkline)
+        )
 
     @cached_property
     def signals(self) -> tuple[Signal, ...]:

@@ -205,9 +205,9 @@ def with_notes(problem: Problem, notes: Notes, records: Mapping[int, Record]) ->
     if not (shared or dismissal):
         return problem
     failures = (
-        dataclasses.replace(each, notes=tuple(own[0]), dismissal=own[1])
+        replace(each, notes=tuple(own[0]), dismissal=own[1])
         if problem.guessed
-        else dataclasses.replace(each, notes=shared, dismissal=dismissal)
+        else replace(each, notes=shared, dismissal=dismissal)
         for each, own in said.items()
     )
     return dataclasses.replace(problem, failures=tuple(failures))

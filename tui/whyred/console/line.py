@@ -87,12 +87,10 @@ class Line:
         held: list[Judgement] = []
 
         def without_details(judgement: Judgement) -> tuple[Any, ...]:
-            waiting = {
-                "make_signals": partial(details.signals, len(held)),
-                "make_sparkline": partial(details.sparkline, len(held), judgement.first_red),
-            }
+            number = len(held)
             held.append(judgement)
-            return object.__new__, (Judgement,), vars(judgement) | waiting
+            sparkline = partial(details.sparkline, number, judgement.first_red)
+            return judgement.reduced(partial(details.signals, number), sparkline)
 
         # One pickler for all parts, so that a run is the same object in each.
         pickler = pickle.Pickler(self._file, pickle.HIGHEST_PROTOCOL)
