@@ -4,19 +4,23 @@ from __future__ import annotations
 
 import shlex
 from collections import defaultdict
+from collections.abc import Callable, Sequence
 from functools import partial
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from whyred_triage.advice import Adviser, refusal
+from whyred_triage.advice.model import Advice
 from whyred_triage.checkout.checkout import Checkout
-from whyred_triage.checkout.model import Suspect
+from whyred_triage.checkout.model import Rename, Suspect
 from whyred_triage.commands import rerun_words
 from whyred_triage.evidence.former_ids import is_whole_file
 from whyred_triage.evidence.model import Evidence
 from whyred_triage.judgement import (
     LANES,
     Command,
+    Confidence,
     Judgement,
     MovedPackage,
     RuleResult,
@@ -32,49 +36,85 @@ _MOST_SUSPECTS = 10
 _BLAMED = ("defect", "INSUFFICIENT_HISTORY")
 
 
+class Decided(Struct, frozen=True):
+    """A failure that the rules have judged, and the id of its problem."""
+
+    evidence: Evidence
+    verdict: Verdict
+    rules: tuple[RuleResult, ...]
+    problem: str
+
+
+class _Blame(Struct, frozen=True):
+    culprit: Suspect | None
+    owners: tuple[str, ...]
+    rename: Rename | None
+
+
 def explain(
     checkout: Checkout,
-    evidence: Evidence,
-    verdict: Verdict,
-    rules: tuple[RuleResult, ...],
-    problem: str,
-    rerun: list[str],
-    prove: list[str],
-) -> Judgement:
-    case, diagnosis, reach = evidence.case, evidence.diagnosis, evidence.reach
-    record = evidence.record
+    failures: Sequence[Decided],
+    prove: Callable[[Evidence, list[str]], list[str]],
+) -> list[Judgement]:
+    """Step by step, as the evidence was gathered. `prove` is given the command that re-runs."""
+    evidence, verdicts = [each.evidence for each in failures], [each.verdict for each in failures]
+    reruns = list(map(partial(_rerun, checkout), evidence))
+    proves = list(map(prove, evidence, reruns))
+    blames = list(map(partial(_blame, checkout), evidence, verdicts))
+    advisers = list(map(_adviser, failures, blames, reruns, proves))
+    advice = list(map(Adviser.advise, advisers, verdicts))
+    commands = list(map(_commands, reruns, proves, blames))
+    ratings = list(map(rate_confidence, evidence, verdicts))
+    return list(map(partial(_judgement, checkout), failures, advisers, advice, commands, ratings))
+
+
+def _blame(checkout: Checkout, evidence: Evidence, verdict: Verdict) -> _Blame:
+    reach = evidence.reach
     is_committed = verdict == "defect" and not evidence.proximity.dirty
     first = evidence.suspects[0] if is_committed and evidence.suspects else None
-    rename = checkout.stale(reach, first, case, diagnosis) if first else None
+    rename = checkout.stale(reach, first, evidence.case, evidence.diagnosis) if first else None
     culprit = first if rename else evidence.culprit if verdict in _BLAMED else None
     owners = culprit.owners if culprit and is_committed and not rename else ()
     # With a commit to blame but none to name, the test's owners would be named in its place.
     if not owners and reach.test_file and (culprit or not is_committed):
-        owners = checkout.owners(record.timeline.now.run.commit, reach.test_file)
-    kind = choose_kind(evidence, verdict, stale=rename is not None)
-    confidence, doubts = rate_confidence(evidence, verdict)
-    routing = route(evidence, verdict)
-    rerun_line, prove_line = shlex.join(rerun), shlex.join(prove)
-    adviser = Adviser(evidence, routing, culprit, owners, rename, rerun_line, prove_line)
-    advice = adviser.advise(verdict)
+        owners = checkout.owners(evidence.record.timeline.now.run.commit, reach.test_file)
+    return _Blame(culprit, owners, rename)
+
+
+def _adviser(failure: Decided, blame: _Blame, rerun: list[str], prove: list[str]) -> Adviser:
+    routing = route(failure.evidence, failure.verdict)
+    lines = shlex.join(rerun), shlex.join(prove)
+    return Adviser(failure.evidence, routing, blame.culprit, blame.owners, blame.rename, *lines)
+
+
+def _judgement(
+    checkout: Checkout,
+    failure: Decided,
+    adviser: Adviser,
+    advice: Advice,
+    commands: tuple[Command, ...],
+    rating: tuple[Confidence | None, list[str]],
+) -> Judgement:
+    evidence, verdict, (confidence, doubts) = failure.evidence, failure.verdict, rating
+    case, reach, record = evidence.case, evidence.reach, evidence.record
     return Judgement(
         test=str(case.test),
         verdict=verdict,
         confidence=confidence,
-        routing=routing,
-        kind=kind,
-        problem=problem,
+        routing=adviser.routing,
+        kind=choose_kind(evidence, verdict, stale=adviser.rename is not None),
+        problem=failure.problem,
         why=advice.why,
         refusal=refusal(evidence.settings.history_days) if confidence is None else "",
         caveats=tuple(dict.fromkeys([*doubts, *_remarks(evidence, verdict)])),
-        make_signals=partial(signals, evidence, owners),
-        rules=rules,
+        make_signals=partial(signals, evidence, adviser.owners),
+        rules=failure.rules,
         suspects=evidence.suspects[:_MOST_SUSPECTS],
-        culprit=culprit,
+        culprit=adviser.culprit,
         next_steps=advice.steps,
         handoff=advice.handoff,
-        owners=owners,
-        rename=rename,
+        owners=adviser.owners,
+        rename=adviser.rename,
         packages=tuple(
             MovedPackage(each.field, each.old, each.new)
             for each in evidence.surroundings.packages or ()
@@ -82,10 +122,10 @@ def explain(
         excerpt=evidence.excerpt,
         proof=evidence.proof,
         origin=evidence.origin,
-        commands=_commands(rerun, prove, culprit),
+        commands=commands,
         make_sparkline=partial(sparkline, evidence),
         case=case,
-        diagnosis=diagnosis,
+        diagnosis=evidence.diagnosis,
         file=reach.test_file,
         line=reach.test_line or case.line,
         place=_place(checkout, evidence),
@@ -97,11 +137,11 @@ def explain(
         commits_in_range=evidence.changes.commits,
         brief_why=advice.brief_why,
         brief_next=advice.brief_next,
-        rerun=rerun_line,
+        rerun=adviser.rerun,
     )
 
 
-def rerun_of(checkout: Checkout, evidence: Evidence) -> list[str]:
+def _rerun(checkout: Checkout, evidence: Evidence) -> list[str]:
     case, reach, before = evidence.case, evidence.reach, evidence.record.timeline.before
     whole = is_whole_file(evidence) and all(e.failed or e.key != case.key for e in before)
     around, runner = checkout.files_around(reach), evidence.diagnosis.runner
@@ -117,8 +157,9 @@ def _place(checkout: Checkout, evidence: Evidence) -> tuple[str, int | None]:
     return reach.test_file, reach.test_line or evidence.case.line
 
 
-def _commands(rerun: list[str], prove: list[str], culprit: Suspect | None) -> tuple[Command, ...]:
+def _commands(rerun: list[str], prove: list[str], blame: _Blame) -> tuple[Command, ...]:
     """Only those that can be run as they are."""
+    culprit = blame.culprit
     offered = (
         Command("rerun", tuple(rerun)),
         Command("prove", tuple(prove) if rerun and prove[2:3] != ["-"] else ()),

@@ -6,7 +6,7 @@ import shlex
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 from msgspec import Struct
 
@@ -24,7 +24,7 @@ from whyred_triage.diagnosis.model import Diagnosis
 from whyred_triage.evidence.gather import Gatherer
 from whyred_triage.evidence.model import Evidence
 from whyred_triage.evidence.proved import Proofs
-from whyred_triage.explaining import explain, follow_subtests, rerun_of
+from whyred_triage.explaining import Decided, explain, follow_subtests
 from whyred_triage.judgement import (
     Problem,
     Triage,
@@ -124,14 +124,8 @@ class Judge(Struct, frozen=True, dict=True, eq=False):
         outcomes = {each: apply_rules(each) for each in evidence}
         suspects = {each: each.suspects for each in evidence}
         causes = find_causes({each: verdict for each, (verdict, _) in outcomes.items()}, suspects)
-        reruns = {each: rerun_of(self.checkout, each) for each in evidence}
-        judgements = []
-        for each, rerun in reruns.items():
-            test = str(each.case.test) if names[each.case.name] > 1 else each.case.name
-            proving = self._prove_command(each, test, rerun)
-            judgements.append(
-                explain(self.checkout, each, *outcomes[each], causes[each].id, rerun, proving)
-            )
+        decided = [Decided(each, *outcomes[each], causes[each].id) for each in evidence]
+        judgements = explain(self.checkout, decided, partial(self._prove_command, names))
         problems = form_problems(follow_subtests(judgements), causes.values())
         if said := [e for e in self.events if hindsight or e.at <= run.started_at] * bool(failed):
             notes = Notes(said, self.history.snapshot.warnings)
@@ -151,8 +145,11 @@ class Judge(Struct, frozen=True, dict=True, eq=False):
     def diagnosis(self, case: FailureRow) -> Diagnosis:
         return self._gatherer.diagnosis(case)
 
-    def _prove_command(self, evidence: Evidence, test: str, rerun: list[str]) -> list[str]:
-        run = evidence.record.timeline.now.run
+    def _prove_command(
+        self, names: Counter[str], evidence: Evidence, rerun: list[str]
+    ) -> list[str]:
+        """`names` counts the run's failures by name."""
+        case, run = evidence.case, evidence.record.timeline.now.run
         # A lone log or report with no commit is most likely of what is checked out.
         is_lone = self.laid_over == [run]
         if not (run.commit or is_lone) or run.tree or self.checkout.problem:
@@ -162,7 +159,8 @@ class Judge(Struct, frozen=True, dict=True, eq=False):
         if (comparison := evidence.comparison) and comparison.origin == "new" and self.base:
             start = comparison.base.run.commit or comparison.base.fork
             named += ("--good", start[:12]) if start and not comparison.fails_there else ()
-        return prove((*self.inputs, *named), test, rerun, is_step=evidence.case.classname == JOB)
+        test = str(case.test) if names[case.name] > 1 else case.name
+        return prove((*self.inputs, *named), test, rerun, is_step=case.classname == JOB)
 
     @cached_property
     def _newest(self) -> Run | None:

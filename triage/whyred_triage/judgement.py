@@ -229,13 +229,13 @@ class Judgement(Struct, frozen=True, eq=False, kw_only=True, dict=True):
     def __repr__(self) -> str:
         return f"Judgement(test={self.test!r}, verdict={self.verdict!r}, why={self.why!r})"
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> Any:
         """Pickled, it carries what the evidence says, and not the evidence."""
         return self.reduced(partial(_given, self.signals), partial(_given, self.make_sparkline()))
 
     def reduced(
         self, signals: Callable[[], tuple[Signal, ...]], sparkline: Callable[[], Sparkline]
-    ) -> tuple[Any, ...]:
+    ) -> Any:
         """For pickle, with these in place of the two that hold the evidence."""
         return Struct.__reduce__(
             structs.replace(self, make_signals=signals, make_sparkline=sparkline)
