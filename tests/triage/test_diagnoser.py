@@ -23,20 +23,20 @@ CASE = Case("t", "test_pay", "failed", failures=(BOOM,))
 
 def in_a_new_command(*cases, **settings):
     kept = Memory()
-    diagnoses = list(map(Diagnoser(Settings(**settings), kept).diagnose, cases))
+    diagnoses = Diagnoser(Settings(**settings), kept).diagnose(cases)
     kept.save()
     return diagnoses
 
 
 @pytest.fixture
 def logs_read(monkeypatch):
-    traces, read = [], reading._diagnose
+    traces, read = [], reading._read
 
-    def counted(failure, *rest):
+    def counted(ecosystem, failure, case):
         traces.append(failure.trace)
-        return read(failure, *rest)
+        return read(ecosystem, failure, case)
 
-    monkeypatch.setattr(reading, "_diagnose", counted)
+    monkeypatch.setattr(reading, "_read", counted)
     return traces
 
 

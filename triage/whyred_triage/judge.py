@@ -142,8 +142,8 @@ class Judge(Struct, frozen=True, dict=True, eq=False):
             warnings=tuple(self._warnings(lineage, cases)),
         )
 
-    def diagnosis(self, case: FailureRow) -> Diagnosis:
-        return self._gatherer.diagnosis(case)
+    def diagnose(self, cases: Sequence[FailureRow]) -> list[Diagnosis]:
+        return self._gatherer.diagnose(cases)
 
     def _prove_command(
         self, names: Counter[str], evidence: Evidence, rerun: list[str]

@@ -75,18 +75,24 @@ class Memory:
     def put(self, maker: Callable[..., T], subject: str, value: T) -> None:
         self._add(_key(maker, subject), value)
 
-    def recall(self, maker: Callable[..., T], group: str, key: int, make: Callable[[], T]) -> T:
+    def recall(self, maker: Callable[..., T], group: str, key: int) -> T | None:
         """For results too small for an entry each. `group` and `key` name all that one rests on."""
+        table = self._table(maker, group)
+        value: T | None = table.asked.get(key)
+        if value is None and (packed := table.stored.get(key)):
+            with suppress(MsgspecError):
+                value = _decoder(_returned_by(maker)).decode(packed)
+        return value
+
+    def keep(self, maker: Callable[..., T], group: str, key: int, value: T) -> None:
+        """One that was recalled too, or it is the first to go from a full group."""
+        self._table(maker, group).asked[key] = value
+
+    def _table(self, maker: Callable[..., object], group: str) -> _Table:
         if not (table := self._tables.get((maker, group))):
             stored = self._read(_key(maker, group), dict[int, Raw])
             table = self._tables[maker, group] = _Table(stored or {})
-        if key not in table.asked and (packed := table.stored.get(key)):
-            with suppress(MsgspecError):
-                table.asked[key] = _decoder(_returned_by(maker)).decode(packed)
-        if key not in table.asked:
-            table.asked[key] = make()
-        value: T = table.asked[key]
-        return value
+        return table
 
     def save(self) -> None:
         tables, self._tables = self._tables, {}

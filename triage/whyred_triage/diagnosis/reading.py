@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import re
-from functools import lru_cache
+from collections.abc import Iterator, Sequence
+from functools import lru_cache, partial
 
 from msgspec.structs import replace
 
 from whyred_store.records import Case, Failure, Phase
 from whyred_triage.diagnosis import digests, wording
 from whyred_triage.diagnosis.connections import first_line, host_of, is_cut_off, nested_cues
-from whyred_triage.diagnosis.ecosystem import Cue, Log, Raised
+from whyred_triage.diagnosis.ecosystem import Cue, Ecosystem, Log, Raised
 from whyred_triage.diagnosis.ecosystems import ecosystem_of
 from whyred_triage.diagnosis.headline import headline
 from whyred_triage.diagnosis.model import Diagnosis
@@ -21,6 +22,7 @@ from whyred_triage.settings import Mode, ModeRule, Pattern, Settings
 _END = 60_000
 _MESSAGE_LENGTH = 2000
 _FAILURES_READ = 5
+_CASES_AT_ONCE = 100
 _COLOUR = re.compile(r"\x1b\[[\d;]{0,20}m")
 _TYPE_NAME = re.compile(r"(?:[\w$]+(?:\.|::|\\))*[A-Z][\w$]*")
 _EXIT_CODE = re.compile(wording.EXIT_CODE, re.IGNORECASE)
@@ -57,9 +59,18 @@ _PHASES: tuple[Phase, ...] = ("load", "teardown", "setup")
 
 def diagnose(case: Case, settings: Settings) -> Diagnosis:
     """How a test failed, going by the first of its errors that says anything."""
-    failures = case.failures[:_FAILURES_READ] or (Failure(),)
-    first = _diagnose(failures[0], case, settings)
-    others = (_diagnose(failure, case, settings) for failure in failures[1:])
+    return next(diagnose_all([case], settings))
+
+
+def diagnose_all(cases: Sequence[Case], settings: Settings) -> Iterator[Diagnosis]:
+    for start in range(0, len(cases), _CASES_AT_ONCE):
+        some = cases[start : start + _CASES_AT_ONCE]
+        errors = [case.failures[0] if case.failures else Failure() for case in some]
+        yield from map(partial(_most_telling, settings), some, _diagnose(errors, some, settings))
+
+
+def _most_telling(settings: Settings, case: Case, first: Diagnosis) -> Diagnosis:
+    others = (_diagnose([each], [case], settings)[0] for each in case.failures[1:_FAILURES_READ])
     if first.generic:
         return next((other for other in others if not other.generic), first)
     if first.mode == "timeout" and not first.frames:
@@ -69,10 +80,19 @@ def diagnose(case: Case, settings: Settings) -> Diagnosis:
     return first
 
 
-def _diagnose(failure: Failure, case: Case, settings: Settings) -> Diagnosis:
-    texts = _clean(failure.message), _clean(failure.trace)
-    failure = Failure(failure.type[:300].strip(), *texts, failure.phase)
-    ecosystem = ecosystem_of(failure, case)
+def _diagnose(errors: list[Failure], cases: Sequence[Case], settings: Settings) -> list[Diagnosis]:
+    """Step by step and not case by case, which keeps each step's code in the CPU's cache."""
+    errors = [
+        Failure(each.type[:300].strip(), _clean(each.message), _clean(each.trace), each.phase)
+        for each in errors
+    ]
+    ecosystems = list(map(ecosystem_of, errors, cases))
+    logs = list(map(_read, ecosystems, errors, cases))
+    symptoms = list(map(examine, [log.chain for log in logs], ecosystems))
+    return list(map(partial(_conclude, settings), cases, logs, symptoms))
+
+
+def _read(ecosystem: Ecosystem, failure: Failure, case: Case) -> Log:
     log = ecosystem.read(failure, case)
     text = f"{failure.message}\n{failure.trace}"
     if _STOPPED.search(text) or text.startswith(wording.STOPPED_BY_ALARM):
@@ -80,9 +100,13 @@ def _diagnose(failure: Failure, case: Case, settings: Settings) -> Diagnosis:
     # The report's own field may have the type that the trace left out.
     if not log.chain[0].type and _TYPE_NAME.fullmatch(failure.type):
         log.chain[0].type = failure.type
-    symptoms = examine(log.chain, ecosystem)
+    log.phase = failure.phase or log.phase
+    return log
+
+
+def _conclude(settings: Settings, case: Case, log: Log, symptoms: Symptoms) -> Diagnosis:
     root, cues = symptoms.root, symptoms.cues
-    phase = failure.phase or log.phase or next((p for p in _PHASES if p in cues), "")
+    phase = log.phase or next((p for p in _PHASES if p in cues), "")
     if phase:
         cues.add(phase)
     silent = _says_nothing(symptoms)

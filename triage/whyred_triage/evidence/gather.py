@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from functools import partial
-from itertools import pairwise
+from itertools import compress, pairwise
 
 from msgspec.structs import replace
 
@@ -80,13 +80,13 @@ class Gatherer:
             failures = self._failed_tests(run, cases)
             own, errors = reading.result()
             beside.submit(meanwhile)  # if it fails, it fails again where its answer is needed
-            self._diagnose(errors)
+            self.diagnose(errors)
             period.result()  # or the proximities would start the same `git log` again
             timelines = self._with_former_ids(lineage, failures, reader, own)
             alone = self._alone(failures, timelines)
         if base := lineage.base:
             there = self._history.failures(base.run)
-            alone = list(map(Origins(base, there, self.diagnosis, self._checkout).compare, alone))
+            alone = list(map(Origins(base, there, self.diagnose, self._checkout).compare, alone))
         alone = list(map(with_own_suspects, with_suspects(alone)))
         is_asked = any(each.has_only_passed_before for each in alone)
         past = self._first_failures(lineage) if is_asked else FirstFailures()
@@ -125,19 +125,18 @@ class Gatherer:
 
     def _failed_tests(self, run: Run, cases: Sequence[FailureRow]) -> list[FailedTest]:
         """Step by step and not case by case, which keeps each step's code in the CPU's cache."""
-        diagnoses = list(map(self._with_recording, cases))
+        diagnoses = list(map(self._with_recording, cases, self.diagnose(cases)))
         reaches = map(partial(self._checkout.reach, run.commit), cases, diagnoses)
         return list(map(FailedTest, cases, diagnoses, reaches))
 
-    def _with_recording(self, case: FailureRow) -> Diagnosis:
-        diagnosis, recording = self.diagnosis(case), find_recording(case, self._history.attachment)
+    def _with_recording(self, case: FailureRow, diagnosis: Diagnosis) -> Diagnosis:
+        recording = find_recording(case, self._history.attachment)
         return replace(diagnosis, recording=recording) if recording else diagnosis
 
-    def diagnosis(self, case: FailureRow) -> Diagnosis:
-        place = case.key, case.batch
-        if place not in self._diagnoses:
-            self._diagnoses[place] = self._diagnoser.diagnose(case)
-        return self._diagnoses[place]
+    def diagnose(self, cases: Sequence[FailureRow]) -> list[Diagnosis]:
+        new = {(c.key, c.batch): c for c in cases if (c.key, c.batch) not in self._diagnoses}
+        self._diagnoses.update(zip(new, self._diagnoser.diagnose([*new.values()]), strict=True))
+        return [self._diagnoses[case.key, case.batch] for case in cases]
 
     def _read_past(
         self, reader: TimelineReader, cases: Sequence[FailureRow]
@@ -153,10 +152,6 @@ class Gatherer:
         places -= {(case.key, case.batch) for case in but}
         # Taking a dictionary's keys from a set goes through them all.
         return list(self._history.errors(places.difference(self._diagnoses)).values())
-
-    def _diagnose(self, cases: Iterable[FailureRow]) -> None:
-        for case in cases:
-            self.diagnosis(case)
 
     def _with_former_ids(
         self,
@@ -182,7 +177,7 @@ class Gatherer:
                 for each, identity in identities.items()
             }
         others = reader.read([each for each in identities.values() if each not in timelines])
-        self._diagnose(self._errors(others.values()))
+        self.diagnose(self._errors(others.values()))
         timelines |= others
         return [timelines[identities[failure]] for failure in failures]
 
@@ -281,7 +276,8 @@ class Gatherer:
         for run in reversed(runs[-_MOST_RUNS_SEARCHED_FOR_TIMEOUTS:]):
             if run not in self._timeouts:
                 cases = self._history.failures(run)
-                self._timeouts[run] = [c for c in cases if self.diagnosis(c).mode == "timeout"]
+                is_timeout = [each.mode == "timeout" for each in self.diagnose(cases)]
+                self._timeouts[run] = list(compress(cases, is_timeout))
             for case in self._timeouts[run]:
                 if case.classname != failure.case.classname:
                     return f"{case.name} timed out in run {run.label}"

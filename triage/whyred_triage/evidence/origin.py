@@ -27,11 +27,11 @@ class Origins:
         self,
         base: Base,
         failures: Sequence[FailureRow],
-        diagnosis: Callable[[FailureRow], Diagnosis],
+        diagnose: Callable[[Sequence[FailureRow]], list[Diagnosis]],
         checkout: Checkout,
     ) -> None:
         """`failures` are the base's."""
-        self._base, self._diagnose, self._checkout = base, diagnosis, checkout
+        self._base, self._diagnose, self._checkout = base, diagnose, checkout
         self._failed = {case.key: case for case in failures if case.outcome == "failed"}
         self._has_logs = any(map(is_from_a_log, failures))
 
@@ -42,7 +42,7 @@ class Origins:
         changes = self._checkout.changes(failure.reach, start, run.commit)
         then = self._counterpart(failure.case)
         if then and self._is_same(then, failure):
-            words = exact_words(self._diagnose(then)) == exact_words(failure.diagnosis)
+            words = exact_words(self._diagnose([then])[0]) == exact_words(failure.diagnosis)
             if not self._may_be_another(failure, changes, same_words=words):
                 return replace(failure, comparison=Comparison(self._base, "inherited", True, words))
         failure = replace(failure, comparison=Comparison(self._base, "new", bool(then), False))
@@ -60,7 +60,7 @@ class Origins:
 
     def _is_same(self, then: FailureRow, now: Evidence) -> bool:
         """A signature is of one error, and a branch may add its own behind that."""
-        error = self._diagnose(then)
+        [error] = self._diagnose([then])
         if now.case.classname == JOB:
             if not _error_lines(now.case) <= _error_lines(then):
                 return False

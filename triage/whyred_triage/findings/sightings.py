@@ -12,6 +12,7 @@ from whyred_store.log.schema import FailureRow
 from whyred_store.records import JOB, TestId, digest, digest_bytes
 from whyred_store.runs import Run
 from whyred_triage.diagnosis.digests import exact_words
+from whyred_triage.diagnosis.model import Diagnosis
 from whyred_triage.findings.exchange import find_exchange, find_place
 from whyred_triage.findings.exhibits import has_proof
 from whyred_triage.findings.marks import source_marks
@@ -98,6 +99,7 @@ def sight(judgement: Judgement, run: Run, judge: Judge) -> Sighting:
     suspect = judgement.culprit if judgement.kind else None
     files, proof = suspect.files if suspect else (), judgement.proof
     file, line = _origin(judgement, run, judge)
+    has_settled = _has_settled(judgement, judge)
     return Sighting(
         test=case.test,
         key=case.key,
@@ -123,7 +125,7 @@ def sight(judgement: Judgement, run: Run, judge: Judge) -> Sighting:
         raised=diagnosis.mode != "assertion",
         trials=statement(proof, own=False) if proof else "",
         test_file=judgement.file,
-        gist=gist(case, judgement.file, run, judge) if _has_settled(judgement, judge) else 0,
+        gist=gist(case, diagnosis, judgement.file, run, judge) if has_settled else 0,
     )
 
 
@@ -135,9 +137,9 @@ def _origin(judgement: Judgement, run: Run, judge: Judge) -> tuple[str, int | No
     return judgement.file, judgement.line
 
 
-def gist(case: FailureRow, test_file: str, run: Run, judge: Judge) -> int:
+def gist(case: FailureRow, diagnosis: Diagnosis, test_file: str, run: Run, judge: Judge) -> int:
     """Changes with anything that could set a failure apart from the others of its file."""
-    diagnosis, exchange = judge.diagnosis(case), find_exchange(case, judge.history.attachment)
+    exchange = find_exchange(case, judge.history.attachment)
     source = judge.checkout.project(run.commit).tree.key(test_file)
     said = replace(diagnosis, message="", headline=exact_words(diagnosis))
     shown = find_place(case, exchange), bool(exchange.response), bool(case.attachments)

@@ -85,10 +85,12 @@ def _carried_on(
     failed = {case.key: case for case in cases if case.outcome == "failed"}
     if not before or any(each.key not in failed for each in before):
         return None
+    diagnoses = dict(zip(failed, judge.diagnose([*failed.values()]), strict=True))
     same = (
         each
         for each in before
-        if each.gist and each.gist == gist(failed[each.key], each.test_file, run, judge)
+        if each.gist
+        and each.gist == gist(failed[each.key], diagnoses[each.key], each.test_file, run, judge)
     )
     spared = {each.key for alike in split(same, _kin) for each in alike[1:]}
     if 2 * len(spared) < len(failed):  # too few to be worth the risk of judging twice
@@ -101,7 +103,7 @@ def _carried_on(
         now = old if old.key in spared else others.pop(old.key, None)
         if now is None or (now is not old and _substance(now) != _substance(old)):
             return None
-        title = judge.diagnosis(case).headline or now.title
+        title = diagnoses[old.key].headline or now.title
         carried.append(replace(now, batch=case.batch, problem=old.problem, title=title))
     if any(each.is_bug for each in others.values()):
         return None

@@ -86,7 +86,7 @@ class Line:
         details = _Details()
         held: list[Judgement] = []
 
-        def without_details(judgement: Judgement) -> tuple[Any, ...]:
+        def without_details(judgement: Judgement) -> Any:
             number = len(held)
             held.append(judgement)
             sparkline = partial(details.sparkline, number, judgement.first_red)
