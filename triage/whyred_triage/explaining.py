@@ -56,7 +56,7 @@ def explain(
     failures: Sequence[Decided],
     prove: Callable[[Evidence, list[str]], list[str]],
 ) -> list[Judgement]:
-    """Step by step, as the evidence was gathered. `prove` is given the command that re-runs."""
+    """Step by step, for speed. `prove` is given the command that re-runs."""
     evidence, verdicts = [each.evidence for each in failures], [each.verdict for each in failures]
     reruns = list(map(partial(_rerun, checkout), evidence))
     proves = list(map(prove, evidence, reruns))

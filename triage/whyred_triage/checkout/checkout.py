@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import shlex
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache, cached_property, lru_cache
@@ -143,7 +143,12 @@ class Checkout:
         return self._removals(*ends) if all(ends) else None
 
     def reach(self, commit: str, case: Case, diagnosis: Diagnosis) -> Reach:
-        return self._at(commit).of(case, diagnosis)
+        return self.reaches(commit, [case], [diagnosis])[0]
+
+    def reaches(
+        self, commit: str, cases: Sequence[Case], diagnoses: Sequence[Diagnosis]
+    ) -> list[Reach]:
+        return self._at(commit).of(cases, diagnoses)
 
     def unparsed(self) -> list[str]:
         """A warning for each reason why tests' files or changed files were not wholly parsed."""

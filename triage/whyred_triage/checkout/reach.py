@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache, partial
 
 from whyred_store.records import Case
@@ -63,13 +63,23 @@ class Reaches:
         self._functions_at = lru_cache(1024)(self._read_functions_at)
         self.runners_files = cache(self._runners_files)
 
-    def of(self, case: Case, diagnosis: Diagnosis) -> Reach:
-        test_file = find_test_file(self.project, case, (p for p, _ in self._frames(diagnosis, "")))
-        graph = self.usage(test_file).graph
-        place: Place
-        place, line = (
-            ((), case.line) if diagnosis.load_error else locate_test(self.tree, test_file, case)
-        )
+    def of(self, cases: Sequence[Case], diagnoses: Sequence[Diagnosis]) -> list[Reach]:
+        """Step by step, for speed."""
+        files = list(map(self._test_file, cases, diagnoses))
+        graphs = [self.usage(file).graph for file in files]
+        spots = list(map(self._spot, cases, diagnoses, files))
+        return list(map(self._reach, cases, diagnoses, graphs, spots))
+
+    def _test_file(self, case: Case, diagnosis: Diagnosis) -> str:
+        return find_test_file(self.project, case, (p for p, _ in self._frames(diagnosis, "")))
+
+    def _spot(self, case: Case, diagnosis: Diagnosis, test_file: str) -> tuple[Place, int | None]:
+        return ((), case.line) if diagnosis.load_error else locate_test(self.tree, test_file, case)
+
+    def _reach(
+        self, case: Case, diagnosis: Diagnosis, graph: Graph, spot: tuple[Place, int | None]
+    ) -> Reach:
+        test_file, (place, line) = graph.test_file, spot
         frames = list(self._frames(diagnosis, test_file))
         traced: dict[str, frozenset[str]] = {}
         for path, frame in frames:

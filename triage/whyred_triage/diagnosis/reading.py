@@ -81,7 +81,7 @@ def _most_telling(settings: Settings, case: Case, first: Diagnosis) -> Diagnosis
 
 
 def _diagnose(errors: list[Failure], cases: Sequence[Case], settings: Settings) -> list[Diagnosis]:
-    """Step by step and not case by case, which keeps each step's code in the CPU's cache."""
+    """Step by step, for speed."""
     errors = [
         Failure(each.type[:300].strip(), _clean(each.message), _clean(each.trace), each.phase)
         for each in errors

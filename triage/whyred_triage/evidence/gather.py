@@ -124,9 +124,8 @@ class Gatherer:
         )
 
     def _failed_tests(self, run: Run, cases: Sequence[FailureRow]) -> list[FailedTest]:
-        """Step by step and not case by case, which keeps each step's code in the CPU's cache."""
         diagnoses = list(map(self._with_recording, cases, self.diagnose(cases)))
-        reaches = map(partial(self._checkout.reach, run.commit), cases, diagnoses)
+        reaches = self._checkout.reaches(run.commit, cases, diagnoses)
         return list(map(FailedTest, cases, diagnoses, reaches))
 
     def _with_recording(self, case: FailureRow, diagnosis: Diagnosis) -> Diagnosis:
@@ -193,7 +192,7 @@ class Gatherer:
     def _alone(
         self, failures: Sequence[FailedTest], timelines: Sequence[Timeline]
     ) -> list[Evidence]:
-        """The evidence on each, before its company is looked at. Step by step, as above."""
+        """The evidence on each, before its company is looked at. Step by step, for speed."""
         excerpts = list(map(self._inference.excerpt, [each.case for each in failures], timelines))
         failures = list(map(self._refined, failures, timelines, excerpts))
         stocks = list(map(self._stock, failures, timelines))
