@@ -102,3 +102,11 @@ def test_an_address_is_passed_over_only_where_it_does_not_show(error):
     cases = [replace(CASE, failures=(Failure(trace=trace.format(at)),)) for at in ("7f01", "7f02")]
     fresh = [diagnose(case, Settings()) for case in cases]
     assert in_a_new_command(*cases) == in_a_new_command(*cases) == fresh
+
+
+def test_among_many_each_gets_its_own_whether_it_was_kept_or_not():
+    errors = [(), (BOOM,), (Failure(), Failure(trace=raised("KeyError: 1")))]
+    errors += [(Failure(trace=raised(f"OSError: request {n} was lost")),) for n in range(4)]
+    cases = [replace(CASE, name=f"test_{n}", failures=errors[n % 7]) for n in range(350)]
+    in_a_new_command(*cases[::3])
+    assert in_a_new_command(*cases) == [diagnose(case, Settings()) for case in cases]
