@@ -1,3 +1,5 @@
+import re
+
 from console_driver import NARROW, console
 from whyred.console.text import shorten, shorten_id
 
@@ -59,6 +61,7 @@ async def test_step_through_shows_one_fact_a_key_and_the_verdict_last(demo):
         so_far = await ui.copied("c")
         assert "yes: " in so_far
         assert "confidence" not in so_far
+        assert re.search(r"^  ```\n  Result .*\n  Time ", so_far, re.MULTILINE)
         await ui.press("n", "n", "p")
         assert "Problem 3" in ui.lines[0]
         assert "fact 1 of" in ui.lines[0]

@@ -102,7 +102,7 @@ class ConsoleApp(App[str]):
         elif self.triage.error:
             self.copy_to_clipboard(str(self.triage.error), "the message")
         else:
-            self._tell("Only a test that fails in this run has a verdict. Y copies the brief.")
+            self._tell("Only a test that fails in this run has a verdict.")
 
     def action_copy_summary(self) -> None:
         if self.triage.loaded:

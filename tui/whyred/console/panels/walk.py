@@ -35,6 +35,8 @@ class Fact:
     #: Lays the answer out at a width.
     answer: Callable[[int], list[Text]]
     state: State | None = None
+    #: Its lines are a chart or a trace, and must not be joined.
+    is_drawn: bool = False
 
     @property
     def mark(self) -> Part:
@@ -60,7 +62,9 @@ def deciding_cards(entry: TestRow, found: Judgement) -> list[Card]:
         deciding = tuple(filter(None, unmet))
     facts = [_said(f"{each.name}?", each.evidence, each.state) for each in deciding]
     return [
-        replace(failure, facts=[Fact("What broke?", partial(_error_and_frames, entry))]),
+        replace(
+            failure, facts=[Fact("What broke?", partial(_error_and_frames, entry), is_drawn=True)]
+        ),
         history,
         *([Card("Rules", "What decides?", facts)] if facts else []),
         *([replace(suspects, facts=suspects.facts[:1])] if found.suspects else []),
@@ -71,13 +75,12 @@ def deciding_cards(entry: TestRow, found: Judgement) -> list[Card]:
 def cards(entry: TestRow, found: Judgement) -> list[Card]:
     failure = [Fact("What broke?", lambda width: error(entry, width, 8))]
     if found.diagnosis.frames:
-        failure.append(Fact("Where?", partial(_frames, entry)))
+        failure.append(Fact("Where?", partial(_frames, entry), is_drawn=True))
     signals = [_said(_QUESTIONS.get(s.name, s.label), s.summary) for s in found.signals]
-    history = [Fact("How has it run?", partial(sparklines, found))]
+    history = [Fact("How has it run?", partial(sparklines, found), is_drawn=True)]
     if proof := found.proof:
-        history.append(
-            Fact("How did it do in trials?", lambda width: proof_panel(proof, width)[1:])
-        )
+        question = "How did it do in trials?"
+        history.append(Fact(question, lambda width: proof_panel(proof, width)[1:], is_drawn=True))
     runs = f"{count(len(found.history), 'run')}, newest right:  {RESULT_LEGEND}"
     return [
         Card("Failure", "What failed?", failure, found.test),

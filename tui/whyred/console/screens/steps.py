@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from textwrap import indent
 from typing import ClassVar
 
 from rich.text import Text
@@ -16,9 +17,10 @@ from whyred.console.session import Session
 from whyred.console.text import FAINT, KEY, STRONG, fit, joined, shorten, spread, styled, wrap
 from whyred.console.widgets.lines import Page
 from whyred_triage.render.headline import size_of
-from whyred_triage.render.markdown import code, escape
+from whyred_triage.render.markdown import code, escape, fenced
 
-_UNWRAPPED = 10_000
+#: The widths at which facts are copied.
+_DRAWN, _UNWRAPPED = 100, 10_000
 
 
 def step_through(screen: InspectingScreen, groups: Sequence[Group]) -> None:
@@ -100,9 +102,12 @@ class StepsScreen(InspectingScreen):
         lines = [f"## Stepping through {code(self._entry.test)}"]
         for card, fact in self._facts[: self._at + 1]:
             lines += ["", f"**{escape(card.title)}**", ""] if fact is card.facts[0] else []
-            answer = " ".join(line.plain for line in fact.answer(_UNWRAPPED))
+            answer = [line.plain for line in fact.answer(_DRAWN if fact.is_drawn else _UNWRAPPED)]
             mark = f"{styled(fact.mark).plain.strip()}: " if fact.state else ""
-            lines.append(f"- {escape(f'{fact.question} {mark}{answer}')}")
+            if fact.is_drawn:
+                lines += [f"- {escape(fact.question)}", indent(fenced("\n".join(answer)), "  ")]
+            else:
+                lines.append("- " + escape(f"{fact.question} {mark}{' '.join(answer)}"))
         self.copy("\n".join(lines) + "\n", "the facts so far")
 
     def _begin(self, entry: TestRow) -> None:
@@ -139,5 +144,4 @@ class StepsScreen(InspectingScreen):
 
 def _revealed(fact: Fact, width: int, *, is_newest: bool) -> list[Text]:
     question = styled(("> " if is_newest else "  ", KEY), fact.mark, "  ", (fact.question, STRONG))
-    indent = " " * 7
-    return [fit(question, width), *(styled(indent, line) for line in fact.answer(width - 7))]
+    return [fit(question, width), *(styled(" " * 7, line) for line in fact.answer(width - 7))]

@@ -88,7 +88,8 @@ class WeekScreen(ListScreen[Item]):
         rows += [("Error", row.headline), ("Tests", some(list(map(str, row.tests))))]
         rows += [("Warning", (text, ASIDE)) for text in self._digest.warnings]
         lines = (line for name, text in rows for line in labelled(name, text, width, 4))
-        return f"{TITLES[row.part]}: {row.tests[0].name}", list(lines)
+        verdict = f", {VERDICT_WORDS[row.verdict]}" if row.verdict else ""
+        return f"{TITLES[row.part]}{verdict}: {row.tests[0].name}", list(lines)
 
     def choose(self, row: Item) -> None:
         self.app.pop_screen()
