@@ -74,6 +74,39 @@ class TestDigest:
         [item] = digest(project).items
         assert (item.part, item.commit) == ("fixed", mend if is_named else "")
 
+    @pytest.mark.parametrize(
+        ("error", "is_broken", "part"),
+        [(wrong(), False, "flaky"), (raised("OSError"), False, "fixed"), (wrong(), True, "fixed")],
+    )
+    def test_a_commit_does_not_mend_an_old_flake(self, project, error, is_broken, part):
+        project.flake(price=wrong())
+        if is_broken:
+            project.change("price")
+        project.night(price=error)
+        project.change("price")
+        project.night()
+        assert parts(digest(project, 2)) == [(part, ["test_price"])]
+
+    def test_nor_one_that_reaches_every_file_weakly(self, project):
+        test = "import os\n\n\ndef test_price():\n    assert os.getpid() % 9\n"
+        project.commit("Test from outside", {"tests/test_price.py": test})
+        project.nights(2)
+        project.flake(price=wrong())
+        project.change("mail")
+        project.night(price=wrong(), mail=raised("OSError", "mail"))
+        mend = project.change("mail")
+        project.night()
+        found = [(i.part, i.tests[0].name, i.commit, i.red_runs) for i in digest(project, 6).items]
+        assert found == [("fixed", "test_mail", mend, 1), ("flaky", "test_price", "", 2)]
+
+    def test_each_part_has_the_error_of_its_own_runs(self, project):
+        project.night(price=raised("OSError: busy"))
+        project.rerun()
+        project.change("price")
+        project.night(price=wrong())
+        found = [(item.part, item.headline) for item in digest(project).items]
+        assert found == [("new", "assert 2 == 1"), ("flaky", "OSError: busy")]
+
     def test_a_flake_beside_a_defect_is_joined_to_it_by_a_guess(self, project):
         project.flake(stock=wrong(name="stock"))
         project.commit(
@@ -168,7 +201,10 @@ class TestNotes:
         broken.night(price=wrong())
         for form in ("table", "markdown", "brief"):
             assert "has it: In review (me, " in tonight(broken, "--format", form)
-        assert "@pay has it" in run(broken, "digest", broken.runs).stdout
+        for form in ("table", "markdown"):
+            hand_over = run(broken, "digest", broken.runs, "--format", form).stdout
+            assert "has it: In review" in hand_over
+            assert "to fix or revert" in hand_over
         broken.night()
         broken.night(price=wrong())
         assert notes(broken) == []

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
-from functools import partial
-from itertools import groupby, pairwise
+from functools import cache, partial
+from itertools import groupby
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from whyred_store.flips import failed_tests
 from whyred_store.log.schema import FailureRow
 from whyred_store.runs import Run
-from whyred_triage.checkout.model import Suspect
+from whyred_triage.checkout.model import Closeness, Suspect
+from whyred_triage.diagnosis.model import Diagnosis
 from whyred_triage.diagnosis.reading import diagnose
 from whyred_triage.evidence.episodes import Episode, EpisodeFinder, is_lasting
 from whyred_triage.evidence.flips import is_recovery
@@ -32,6 +35,8 @@ class Ended(NamedTuple):
     #: The commit that ended it, if one may be named.
     mend: Suspect | None
     is_flake: bool
+    #: It was brief, and began with no change to code that the test is known to run.
+    is_unprovoked: bool
 
 
 class Record(NamedTuple):
@@ -42,6 +47,8 @@ class Record(NamedTuple):
     retried: list[Run]
     #: Its last result is a failure.
     is_red: bool
+    #: What it said in the last run of each stretch of failures, or of retries.
+    errors: dict[Run, Diagnosis]
 
 
 def find_endings(judge: Judge, line: Sequence[Run], since: datetime) -> Iterator[Record]:
@@ -60,15 +67,44 @@ def find_endings(judge: Judge, line: Sequence[Run], since: datetime) -> Iterator
     identities = list(
         map(partial(_identity, judge, Inference(history, judge.checkout), line), failures)
     )
-    for failure, results in zip(failures, results_of(identities, line, history), strict=True):
-        stretches = [list(group) for _, group in groupby(results, lambda each: each.failed)]
-        ended = []
-        for at, (stretch, after) in enumerate(pairwise(stretches)):
-            if stretch[0].failed and after[0].run.started_at > since:
-                before = stretches[at - 1][-1:] if at else []
-                ended.append(_ended(judge, failure, [*before, *stretch, after[0]], results))
+    pasts = results_of(identities, line, history)
+    lasts = [_last_errors(results) for results in pasts]
+    rows = history.errors({each.place for own in lasts for each in own})
+    said = dict(zip(rows, judge.diagnose([*rows.values()]), strict=True))
+    for failure, results, own in zip(failures, pasts, lasts, strict=True):
+        errors = {each.run: said.get(each.place, failure.diagnosis) for each in own}
+        ended = list(_endings(judge, failure, results, errors, since))
         retried = [e.run for e in results if e.outcome == "retried" and e.run.started_at > since]
-        yield Record(failure, ended, retried, results[-1].failed)
+        yield Record(failure, ended, retried, results[-1].failed, errors)
+
+
+def _last_errors(results: Sequence[RunResult]) -> list[RunResult]:
+    stretches = groupby(results, lambda each: each.outcome)
+    return [list(stretch)[-1] for outcome, stretch in stretches if outcome != "passed"]
+
+
+def _endings(
+    judge: Judge,
+    failure: FailedTest,
+    results: Sequence[RunResult],
+    errors: Mapping[Run, Diagnosis],
+    since: datetime,
+) -> Iterator[Ended]:
+    stretches = [list(group) for _, group in groupby(results, lambda each: each.failed)]
+    reds = [at for at, stretch in enumerate(stretches[:-1]) if stretch[0].failed]
+    error = {at: errors[stretches[at][-1].run] for at in reds}
+
+    @cache
+    def ending(at: int) -> Ended:
+        around = [*(stretches[at - 1][-1:] if at else ()), *stretches[at], stretches[at + 1][0]]
+        return _ended(judge, replace(failure, diagnosis=error[at]), around, results)
+
+    for at in (at for at in reds if stretches[at + 1][0].run.started_at > since):
+        alike = (other for other in reds if error[other].signature == error[at].signature)
+        # A commit that lands as an old flake passes again has mended nothing.
+        may_be_old = ending(at).is_unprovoked and not error[at].generic
+        is_old = may_be_old and any(ending(other).is_flake for other in alike)
+        yield ending(at)._replace(mend=None, is_flake=True) if is_old else ending(at)
 
 
 def _failed_test(judge: Judge, case: FailureRow) -> FailedTest:
@@ -107,15 +143,21 @@ def _ended(
     green = around[-1].run
     # What was red for more nights than a flake can be was a breakage, however it ended.
     is_long = episode.lasting or is_lasting(reds, settings.plausible_streak + 1)
-    mend = None
+    mend, is_unprovoked = None, False
     if episode.ending == "cured":
         onset = None if around[0].failed else compare(around[0].run, reds[0].run)
+        if onset and not (is_long or onset.unknown):
+            is_unprovoked = not any(map(_is_known_to_run, live(onset)))
         breaks = live(onset) if onset else []
         # What came by itself and was as brief as a flake may have gone by itself too.
         if is_long or breaks or not onset or onset.unknown:
             mend = _mend(live(compare(reds[-1].run, green)), breaks, settings.clear_lead)
     is_flake = episode.ending in ("flipped", "recovered") and not is_long
-    return Ended(failure, [red.run for red in reds], green, episode, mend, is_flake)
+    return Ended(failure, [red.run for red in reds], green, episode, mend, is_flake, is_unprovoked)
+
+
+def _is_known_to_run(suspect: Suspect) -> bool:
+    return suspect.closeness > Closeness.WEAK or bool(suspect.tie)
 
 
 def _mend(near: Sequence[Suspect], breaks: Sequence[Suspect], clear_lead: float) -> Suspect | None:

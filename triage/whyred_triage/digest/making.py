@@ -79,13 +79,14 @@ def _items(triages: Sequence[Triage], records: Sequence[Record], since: datetime
             else:
                 yield _red(problem, triage.run, since)
     red_now, mended, flakes = _red_now(triages), [], {}
-    for failure, ended, retried, _ in records:
+    for failure, ended, retried, _, errors in records:
         test = failure.case.test
         mended += [each for each in ended if not each.is_flake and test not in red_now][-1:]
         reds = {run for each in ended if each.is_flake for run in each.reds}
         reds |= {waiting[test]} if test in waiting else set()
         if (recent := frozenset(run for run in reds if run.started_at > since)) or retried:
-            flakes[test] = failure.diagnosis.headline, recent, tuple(retried)
+            last = max([*recent, *retried], key=lambda run: run.started_at)
+            flakes[test] = errors.get(last, failure.diagnosis).headline, recent, tuple(retried)
     for group in split(mended, lambda e: (e.green, e.mend.commit if e.mend else e.episode.ending)):
         yield _mended(group, since)
     for tests in split(flakes, flakes.__getitem__):
@@ -145,7 +146,7 @@ def _flaky(
     return Item(
         part="flaky",
         tests=tuple(sorted(tests)),
-        headline=headline or "No log",
+        headline=headline or ("No log" if reds else "Passed on a retry, with no error kept"),
         about=f"It {' and '.join(costs)}, last in {runs[-1].label}.",
         first_red=runs[0],
         last_red=runs[-1],

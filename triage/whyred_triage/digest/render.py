@@ -57,7 +57,7 @@ def _entry(item: Item) -> str:
     verdict = f"**{item.verdict}**: " if item.verdict else ""
     lines = [f"- {verdict}{code(item.headline)} in {listed(list(map(str, item.tests)), 1)}"]
     lines += [prose(item.about), *(f"Note: {prose(line)}" for line in item.said)]
-    if (step := item.next_step) and not item.said:
+    if (step := item.next_step) and not item.dismissal:
         lines.append(f"Next: {prose(step.text)} {step.command and code(step.command)}".strip())
     return "\n  - ".join(lines)
 
