@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from whyred_store.errors import WhyredError
 from whyred_store.history import History
 from whyred_store.ingest import Plan
@@ -14,7 +16,7 @@ from whyred_store.loading import Loading
 from whyred_store.log.address import Store
 from whyred_store.log.database import among, execute, rows_of
 from whyred_store.log.packing import Packer
-from whyred_store.log.schema import FORGOTTEN, ORIGIN, Event
+from whyred_store.log.schema import FORGOTTEN, ORIGIN, Event, Packed
 from whyred_store.log.segments import Segment, fetch, retried_if_moved
 from whyred_store.log.shelf import shelf_of
 from whyred_store.log.writer import Writer, writing
@@ -28,7 +30,7 @@ class Imported:
 
     runs: int = 0
     results: int = 0
-    #: Runs, or whole stores, that the history already held.
+    #: Runs that the history already held. A store of only events counts as one.
     already: int = 0
     #: Decisions on findings and records of pulls, from another store.
     events: int = 0
@@ -52,13 +54,16 @@ def import_plan(
             _merge(other, writer, done)
         runs = set()
         for loaded in (loading or Loading(plan.sources)).skipping(writer.known_reports()):
+            is_newest = loaded.source == plan.sources[-1]
+            if is_newest and plan.absent and loaded.batches:
+                done.warnings.append(_leave_gaps(loaded.batches[-1], plan.absent))
             added = [packed.row for packed in loaded.batches if writer.add(packed)]
             writer.flush_if_full()
             runs |= {(row.run_id, row.attempt or 1, row.suite, row.commit) for row in added}
             done.results += sum(row.failed + row.passed + row.skipped for row in added)
             done.already += bool(loaded.already or loaded.batches) and not added
             done.warnings += loaded.warnings
-            if not added and loaded.already and plan.named and loaded.source == plan.sources[-1]:
+            if not added and loaded.already and plan.named and is_newest:
                 done.warnings.append(
                     f"{plan.named[0].file} was not stored, since its run was imported before. "
                     "Give it to `whyred classify` instead."
@@ -67,6 +72,14 @@ def import_plan(
         done.runs += len(runs)
     done.warnings += writer.warnings
     return done
+
+
+def _leave_gaps(packed: Packed, gaps: Sequence[str]) -> str:
+    packed.row = replace(packed.row, gaps=(*packed.row.gaps, *gaps))
+    return (
+        f"So run {packed.row.run_id} is stored as incomplete. Import the same paths once they are "
+        "all there or, if one is mistyped, `whyred forget` the run and import it again."
+    )
 
 
 def append(batches: Iterable[Batch], store: Store) -> None:
@@ -127,13 +140,16 @@ def _merge(other: Store, writer: Writer, done: Imported) -> None:
     new -= writer.forgotten
     fetch([segment for segment in listing.live if segment.owned & new])
     done.warnings += listing.warnings
-    done.already += bool(listing.live) and not new
-    [(runs, results, batches)] = execute(
+    [(every, runs, results, batches)] = execute(
         writer.connection,
-        f"""SELECT count(DISTINCT (run_id, coalesce(attempt, 1), suite, "commit")),
-                   coalesce(sum(failed + passed + skipped), 0), count(*)
-            FROM {rows_of(listing.live, "batches")} WHERE {among("batch", new)}""",
+        f"""SELECT count(DISTINCT run), count(DISTINCT run) FILTER (is_new),
+                   coalesce(sum(failed + passed + skipped) FILTER (is_new), 0),
+                   count(*) FILTER (is_new)
+            FROM (SELECT *, (run_id, coalesce(attempt, 1), suite, "commit") AS run,
+                         {among("batch", new)} AS is_new
+                  FROM {rows_of(listing.live, "batches")})""",
     )
+    done.already += every - runs or (bool(listing.live) and not new)
     for segment in listing.live:
         _copy(segment, new & segment.owned, writer)
     del writer.forgotten  # read again when needed: the other store may have forgotten more

@@ -56,6 +56,11 @@ def unread(file: object) -> str:
     return f"{file} was not read"
 
 
+def absent(path: object) -> str:
+    """The same, for a path that was given and is not there."""
+    return f"{path} does not exist"
+
+
 def overlay(first: S, *others: S) -> S:
     """Each field from the first record that knows it."""
     blank = type(first)()

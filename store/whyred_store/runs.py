@@ -8,13 +8,14 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
 from itertools import pairwise
+from pathlib import PurePath
 from typing import Literal
 
 from msgspec.structs import replace
 
 from whyred_store import refs
 from whyred_store.log.schema import BatchRow
-from whyred_store.records import Scope, split, unread
+from whyred_store.records import Scope, absent, split, unread
 
 Status = Literal["RED", "GREEN", "INCOMPLETE"]
 #: Equal for runs of the very same code.
@@ -156,9 +157,10 @@ def _shard_gaps(rows: Sequence[BatchRow], earlier: Sequence[BatchRow]) -> Iterat
 def _join(rows: list[BatchRow], attempt: int, earlier: Sequence[BatchRow]) -> Run:
     rows.sort(key=lambda row: (row.started_at, row.batch))
     first = rows[0]
-    closed = tuple(unread(file) for row in rows for file in row.late_files)
-    filled = {gap for row in rows for gap in row.late_files}  # a pull names the gap itself
-    gaps = [g for row in rows for g in row.gaps if g not in filled and not g.startswith(closed)]
+    late = {file for row in rows for file in row.late_files}  # a pull names the gap itself
+    found = {path for file in late for path in (file, *PurePath(file).parents)}
+    closed = (*map(unread, late), *map(absent, found))
+    gaps = [g for row in rows for g in row.gaps if g not in late and not g.startswith(closed)]
     if any(row.shards for row in rows):
         gaps += _shard_gaps(rows, earlier)
     if not gaps and not any(row.failed or row.passed for row in rows):

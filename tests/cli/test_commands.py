@@ -232,6 +232,20 @@ def test_a_missing_path_beside_a_green_one_is_not_green(tmp_path):
     assert done.stderr.count("two.xml") == 1
 
 
+@pytest.mark.parametrize(("given", "late"), [("two.xml", "two.xml"), ("e2e", "e2e/two.xml")])
+def test_a_run_imported_without_a_path_is_incomplete_until_that_comes(tmp_path, given, late):
+    (tmp_path / "one.xml").write_text(GREEN)
+    importing = ("import", "one.xml", given, "--run-id", "7")
+    assert "run 7 is stored as incomplete" in whyred(*importing, cwd=tmp_path).stderr
+    done = whyred("classify", "--fail-on", "needs-you", cwd=tmp_path)
+    assert (done.returncode, done.stdout.split()[0]) == (1, "INCOMPLETE")
+    assert f"{given} does not exist" in done.stderr
+    (tmp_path / late).parent.mkdir(exist_ok=True)
+    (tmp_path / late).write_text(GREEN.replace('name="', 'name="other_'))
+    whyred(*importing, cwd=tmp_path)
+    assert whyred("classify", cwd=tmp_path).stdout.split()[:2] == ["GREEN", "2"]
+
+
 def test_output_that_nobody_reads_is_not_taken_for_a_match(broken):
     command = [sys.executable, "-m", "whyred", "runs", "--store", broken.store]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:

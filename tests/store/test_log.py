@@ -97,7 +97,7 @@ def test_importing_a_store_merges_runs_attachments_and_decisions_once(tmp_path):
     with writing(theirs) as writer:
         writer.add_events([decision])
     first, again = (import_plan(plan([theirs]), mine) for _ in range(2))
-    assert (first.runs, first.events, again.runs, again.already) == (1, 1, 0, 1)
+    assert (first.runs, first.events, again.runs, again.already) == (1, 1, 0, 2)
     history = History(mine)
     assert contents(history) == whole([1, 2, 3])
     assert history.events() == [decision]

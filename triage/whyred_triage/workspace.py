@@ -92,8 +92,7 @@ class Workspace:
         self._base_batches: set[int] | None = None
         self._only_the_base: set[int] = set()
         if plan:
-            local = [path for path in given if store_at(path) not in plan.stores]
-            self._lay_over(plan, [path for path in local if not os.path.lexists(path)])
+            self._lay_over(plan)
         if self._options.supplements:
             self._supplement()
         if base and os.path.lexists(base):
@@ -332,7 +331,7 @@ class Workspace:
             self.history.lend(runs[-1], read_supplement(files, self._warnings))
             self._offered = [r for r in self.history.runs if r.batches[0].batch in offered]
 
-    def _lay_over(self, plan: Plan, absent: list[Path]) -> None:
+    def _lay_over(self, plan: Plan) -> None:
         from whyred_store.loading import load
 
         history, options = self.history, self._options
@@ -356,7 +355,7 @@ class Workspace:
             self.close()
             raise WhyredError("\n".join(self._warnings) or "Those paths hold no test report.")
         # Perhaps a shard that died, or the very run to judge.
-        if newest and (lost := [*plan.held_back, *(f"{path} does not exist" for path in absent)]):
+        if newest and (lost := [*plan.held_back, *plan.absent]):
             history.note_gaps(newest[-1], lost)
         self._offered = self._runs_of(batches) or []
         if len(self._offered) > len(plan.sources):

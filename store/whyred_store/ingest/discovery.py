@@ -18,6 +18,7 @@ from whyred_store.log.address import Bucket, Store, store_at
 from whyred_store.readers.formats import HEAD_BYTES, LOG, detect, format_of, xml_root
 from whyred_store.readers.job_log.services import service_of, start_in
 from whyred_store.readers.values import moment, seconds
+from whyred_store.records import absent
 
 MAX_UNPACKED = 20 * 1024**3
 MAX_ZIP_DEPTH = 4
@@ -98,6 +99,8 @@ class Discovery:
     supplements: dict[Route, SupplementFile] = field(default_factory=dict)
     stores: list[Store] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    #: A gap for each given path that does not exist.
+    absent: list[str] = field(default_factory=list)
     _seen: set[Route] = field(default_factory=set)
     _searched: set[Route] = field(default_factory=set)
     _unpacked: int = 0
@@ -120,7 +123,8 @@ class Discovery:
             elif path.exists():
                 self.warnings.append(f"{File(path)} is not a regular file. Save it as one first.")
             else:
-                self.warnings.append(f"{File(path)} does not exist. Check the path.")
+                self.absent.append(absent(File(path)))
+                self.warnings.append(f"{self.absent[-1]}. Check the path.")
         except OSError as error:
             self._unreadable(error)
         is_bare = before == (len(self.warnings), len(self.reports))

@@ -46,6 +46,8 @@ class Plan:
     stores: list[Store] = field(default_factory=list)
     #: Those of the warnings that kept a run's reports from being read.
     held_back: list[str] = field(default_factory=list)
+    #: A gap for the newest run from each path that does not exist: a shard may have died.
+    absent: list[str] = field(default_factory=list)
     #: The supplements that flags named. They are the newest run's.
     named: Sequence[SupplementFile] = ()
 
@@ -69,7 +71,9 @@ def plan(
         found = Discovery()
         for path in paths:
             found.add(path)
-        result = Plan(warnings=found.warnings, stores=found.stores, named=named)
+        result = Plan(
+            warnings=found.warnings, stores=found.stores, absent=found.absent, named=named
+        )
         described = _descriptions(found, result.held_back)
         layout = Layout()
 
