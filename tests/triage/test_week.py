@@ -284,7 +284,7 @@ class TestForget:
         copy, attic = broken.folder / "copy", broken.folder / "attic"
         run(broken, "import", broken.repo.path / "store", "--store", copy)
         assert run(broken, "forget", "n010").returncode == 0
-        run(broken, "import", copy)
+        assert "10 had been imported before" in run(broken, "import", copy).stdout
         run(broken, "import", broken.repo.path / "store", "--store", copy)
         assert self.ids(broken)[-1] == self.ids(broken, "--store", copy)[-1] == "n009"
         run(broken, "archive", "--before", "1d", attic)
@@ -302,8 +302,10 @@ class TestForget:
 
     def test_of_two_runs_with_one_id_one_must_be_chosen(self, broken):
         run(broken, "import", broken.runs / "n010", "--commit", "abcdef1")
+        assert "n010 seem to be here twice" in run(broken, "classify").stderr
         assert "Choose one with --suite or --commit" in run(broken, "forget", "n010").stderr
         run(broken, "forget", "n010", "--commit", "abcdef1")
+        assert "twice" not in run(broken, "classify").stderr
         assert ask(broken, "runs")["runs"][-1]["commit"] == broken.head
 
 

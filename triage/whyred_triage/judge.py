@@ -186,6 +186,12 @@ class Judge(Struct, frozen=True, dict=True, eq=False):
             warnings.append(
                 "This export lists only failures, so it is no history. Import full reports too."
             )
+        if twin := next((other for other in self.history.runs if _are_twins(run, other)), None):
+            commits = " and ".join(short(each.commit) or "no commit" for each in (run, twin))
+            warnings.append(
+                f"The results of run {run.label} seem to be here twice, with {commits}, and count "
+                "twice. If so, `whyred forget` the wrong one."
+            )
         if is_ahead(run):
             warnings.append(f"Run {run.label} is dated {run.started_at:%Y-%m-%d}, in the future.")
         imported = [other for other in lineage.line if not is_local(other)]
@@ -206,3 +212,13 @@ class Judge(Struct, frozen=True, dict=True, eq=False):
                 "Run `git fetch`, or name the right checkout with --repo."
             )
         return warnings + checkout.warnings + checkout.unparsed()
+
+
+def _are_twins(one: Run, other: Run) -> bool:
+    """As when reports were imported again to correct their commit."""
+    is_rival = one.started_at == other.started_at and one.commit != other.commit
+    return is_rival and _totals(one) == _totals(other)
+
+
+def _totals(run: Run) -> tuple[object, ...]:
+    return run.suite, run.failed, run.passed, sorted(row.passed_seconds for row in run.batches)
