@@ -75,19 +75,31 @@ class TestDigest:
         assert (item.part, item.commit) == ("fixed", mend if is_named else "")
 
     @pytest.mark.parametrize(
-        ("error", "is_broken", "part"),
-        [(wrong(), False, "flaky"), (raised("OSError"), False, "fixed"), (wrong(), True, "fixed")],
+        ("nights", "part"),
+        [
+            ([wrong()], "flaky"),
+            ([raised("OSError")], "fixed"),
+            ([wrong(7)], "fixed"),
+            (["change", wrong()], "fixed"),
+            ([wrong(), "change", wrong()], "fixed"),
+            (["image", wrong()], "fixed"),
+            ([wrong()] * 3, "fixed"),
+        ],
     )
-    def test_a_commit_does_not_mend_an_old_flake(self, project, error, is_broken, part):
+    def test_a_commit_mends_anything_but_an_old_flake(self, project, nights, part):
         project.flake(price=wrong())
-        if is_broken:
-            project.change("price")
-        project.night(price=error)
+        for each in nights:
+            if each == "change":
+                project.change("price")
+            elif each == "image":
+                project.image = "ci:2"
+            else:
+                project.night(hours=4, price=each)
         project.change("price")
-        project.night()
-        assert parts(digest(project, 2)) == [(part, ["test_price"])]
+        project.night(hours=4)
+        assert parts(digest(project, 1)) == [(part, ["test_price"])]
 
-    def test_nor_one_that_reaches_every_file_weakly(self, project):
+    def test_a_black_box_tests_flake_is_not_mended_along_with_a_defect(self, project):
         test = "import os\n\n\ndef test_price():\n    assert os.getpid() % 9\n"
         project.commit("Test from outside", {"tests/test_price.py": test})
         project.nights(2)

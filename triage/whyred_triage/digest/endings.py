@@ -14,8 +14,8 @@ from whyred_store.flips import failed_tests
 from whyred_store.log.schema import FailureRow
 from whyred_store.runs import Run
 from whyred_triage.checkout.model import Closeness, Suspect
+from whyred_triage.diagnosis.digests import exact_words
 from whyred_triage.diagnosis.model import Diagnosis
-from whyred_triage.diagnosis.reading import diagnose
 from whyred_triage.evidence.episodes import Episode, EpisodeFinder, is_lasting
 from whyred_triage.evidence.flips import is_recovery
 from whyred_triage.evidence.former_ids import stands_in
@@ -35,7 +35,7 @@ class Ended(NamedTuple):
     #: The commit that ended it, if one may be named.
     mend: Suspect | None
     is_flake: bool
-    #: It was brief, and began with no change to code that the test is known to run.
+    #: As brief as a flake, with no change of environment or of code that the test is known to run.
     is_unprovoked: bool
 
 
@@ -62,8 +62,8 @@ def find_endings(judge: Judge, line: Sequence[Run], since: datetime) -> Iterator
         next((each for each in reversed(results) if each.outcome != "passed"), None)
         for results in results_of(list(map(Identity, keys)), recent, history)
     )
-    cases = history.errors({red.place for red in reds if red}).values()
-    failures = [_failed_test(judge, case) for case in cases]
+    cases = [*history.errors({red.place for red in reds if red}).values()]
+    failures = list(map(partial(_failed_test, judge), cases, judge.diagnose(cases)))
     identities = list(
         map(partial(_identity, judge, Inference(history, judge.checkout), line), failures)
     )
@@ -100,15 +100,19 @@ def _endings(
         return _ended(judge, replace(failure, diagnosis=error[at]), around, results)
 
     for at in (at for at in reds if stretches[at + 1][0].run.started_at > since):
-        alike = (other for other in reds if error[other].signature == error[at].signature)
+        alike = (other for other in reds if _is_same(error[other], error[at]))
         # A commit that lands as an old flake passes again has mended nothing.
-        may_be_old = ending(at).is_unprovoked and not error[at].generic
-        is_old = may_be_old and any(ending(other).is_flake for other in alike)
+        is_old = ending(at).is_unprovoked and any(ending(other).is_flake for other in alike)
         yield ending(at)._replace(mend=None, is_flake=True) if is_old else ending(at)
 
 
-def _failed_test(judge: Judge, case: FailureRow) -> FailedTest:
-    diagnosis, commit = diagnose(case, judge.settings), judge.history.run_of(case.batch).commit
+def _is_same(one: Diagnosis, other: Diagnosis) -> bool:
+    is_alike = one.signature == other.signature and not one.generic
+    return is_alike and exact_words(one) == exact_words(other)
+
+
+def _failed_test(judge: Judge, case: FailureRow, diagnosis: Diagnosis) -> FailedTest:
+    commit = judge.history.run_of(case.batch).commit
     return FailedTest(case, diagnosis, judge.checkout.reach(commit, case, diagnosis))
 
 
@@ -146,8 +150,10 @@ def _ended(
     mend, is_unprovoked = None, False
     if episode.ending == "cured":
         onset = None if around[0].failed else compare(around[0].run, reds[0].run)
-        if onset and not (is_long or onset.unknown):
-            is_unprovoked = not any(map(_is_known_to_run, live(onset)))
+        if onset and len(reds) <= settings.plausible_streak:
+            changes = compare(around[0].run, reds[-1].run)
+            is_moved = changes.unknown or machines.differ(around[0].batch, reds[-1].batch)
+            is_unprovoked = not (is_moved or any(map(_is_known_to_run, live(changes))))
         breaks = live(onset) if onset else []
         # What came by itself and was as brief as a flake may have gone by itself too.
         if is_long or breaks or not onset or onset.unknown:
