@@ -77,8 +77,8 @@ def import_plan(
 def _leave_gaps(packed: Packed, gaps: Sequence[str]) -> str:
     packed.row = replace(packed.row, gaps=(*packed.row.gaps, *gaps))
     return (
-        f"So run {packed.row.run_id} is stored as incomplete. Import the same paths once they are "
-        "all there or, if one is mistyped, `whyred forget` the run and import it again."
+        f"So run {packed.row.run_id} is stored as incomplete. Repeat the command once its "
+        "reports are there, or else `whyred forget` the run and import it again."
     )
 
 

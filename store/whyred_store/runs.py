@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fnmatch
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -154,13 +155,19 @@ def _shard_gaps(rows: Sequence[BatchRow], earlier: Sequence[BatchRow]) -> Iterat
                 yield f"Only {seen} of {expected} {_SHARDS_REPORTED}"
 
 
+def _is_closed(gap: str, late: set[str]) -> bool:
+    """A pull names the gap itself. A path that was absent may be a folder, or a shell's pattern."""
+    if gap in late or gap.startswith(tuple(map(unread, late))):
+        return True
+    found = {absent(path) for file in late for path in (file, *PurePath(file).parents)}
+    return gap in found or (gap.endswith(absent("")) and bool(fnmatch.filter(found, gap)))
+
+
 def _join(rows: list[BatchRow], attempt: int, earlier: Sequence[BatchRow]) -> Run:
     rows.sort(key=lambda row: (row.started_at, row.batch))
     first = rows[0]
-    late = {file for row in rows for file in row.late_files}  # a pull names the gap itself
-    found = {path for file in late for path in (file, *PurePath(file).parents)}
-    closed = (*map(unread, late), *map(absent, found))
-    gaps = [g for row in rows for g in row.gaps if g not in late and not g.startswith(closed)]
+    late = {file for row in rows for file in row.late_files}
+    gaps = [gap for row in rows for gap in row.gaps if not _is_closed(gap, late)]
     if any(row.shards for row in rows):
         gaps += _shard_gaps(rows, earlier)
     if not gaps and not any(row.failed or row.passed for row in rows):

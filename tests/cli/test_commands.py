@@ -232,17 +232,20 @@ def test_a_missing_path_beside_a_green_one_is_not_green(tmp_path):
     assert done.stderr.count("two.xml") == 1
 
 
-@pytest.mark.parametrize(("given", "late"), [("two.xml", "two.xml"), ("e2e", "e2e/two.xml")])
+@pytest.mark.parametrize(
+    ("given", "late"),
+    [("two.xml", "two.xml"), ("e2e", "e2e/two.xml"), ("e2e/*.xml", "e2e/two.xml")],
+)
 def test_a_run_imported_without_a_path_is_incomplete_until_that_comes(tmp_path, given, late):
     (tmp_path / "one.xml").write_text(GREEN)
-    importing = ("import", "one.xml", given, "--run-id", "7")
-    assert "run 7 is stored as incomplete" in whyred(*importing, cwd=tmp_path).stderr
+    done = whyred("import", "one.xml", given, "--run-id", "7", cwd=tmp_path)
+    assert "run 7 is stored as incomplete" in done.stderr
     done = whyred("classify", "--fail-on", "needs-you", cwd=tmp_path)
     assert (done.returncode, done.stdout.split()[0]) == (1, "INCOMPLETE")
     assert f"{given} does not exist" in done.stderr
     (tmp_path / late).parent.mkdir(exist_ok=True)
     (tmp_path / late).write_text(GREEN.replace('name="', 'name="other_'))
-    whyred(*importing, cwd=tmp_path)
+    whyred("import", "one.xml", late if "*" in given else given, "--run-id", "7", cwd=tmp_path)
     assert whyred("classify", cwd=tmp_path).stdout.split()[:2] == ["GREEN", "2"]
 
 
