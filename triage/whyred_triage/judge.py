@@ -217,7 +217,9 @@ class Judge(Struct, frozen=True, dict=True, eq=False):
 def _are_twins(one: Run, other: Run) -> bool:
     """As when reports were imported again to correct their commit."""
     is_rival = one.started_at == other.started_at and one.commit != other.commit
-    return is_rival and _totals(one) == _totals(other)
+    if not is_rival or _totals(one) != _totals(other):
+        return False
+    return one.id == other.id or any(row.passed_seconds for row in one.batches)
 
 
 def _totals(run: Run) -> tuple[object, ...]:

@@ -162,7 +162,7 @@ class Sparkline(Struct, frozen=True):
         )
 
 
-class Judgement(Struct, frozen=True, eq=False, kw_only=True, dict=True):
+class Judgement(Struct, frozen=True, eq=False, kw_only=True, dict=True, weakref=True):
     """The verdict on one failing test, with all its reasons."""
 
     test: str
