@@ -155,19 +155,21 @@ def _shard_gaps(rows: Sequence[BatchRow], earlier: Sequence[BatchRow]) -> Iterat
                 yield f"Only {seen} of {expected} {_SHARDS_REPORTED}"
 
 
-def _is_closed(gap: str, late: set[str]) -> bool:
-    """A pull names the gap itself. A path that was absent may be a folder, or a shell's pattern."""
-    if gap in late or gap.startswith(tuple(map(unread, late))):
-        return True
+def _open_gaps(rows: Sequence[BatchRow]) -> Iterator[str]:
+    """A pull names the gap that it closes. An absent path may be a folder, or a shell's pattern."""
+    late = {file for row in rows for file in row.late_files}
+    read = tuple(map(unread, late))
     found = {absent(path) for file in late for path in (file, *PurePath(file).parents)}
-    return gap in found or (gap.endswith(absent("")) and bool(fnmatch.filter(found, gap)))
+    for gap in (gap for row in rows for gap in row.gaps):
+        is_found = gap in found or (gap.endswith(absent("")) and fnmatch.filter(found, gap))
+        if not (is_found or gap in late or gap.startswith(read)):
+            yield gap
 
 
 def _join(rows: list[BatchRow], attempt: int, earlier: Sequence[BatchRow]) -> Run:
     rows.sort(key=lambda row: (row.started_at, row.batch))
     first = rows[0]
-    late = {file for row in rows for file in row.late_files}
-    gaps = [gap for row in rows for gap in row.gaps if not _is_closed(gap, late)]
+    gaps = list(_open_gaps(rows))
     if any(row.shards for row in rows):
         gaps += _shard_gaps(rows, earlier)
     if not gaps and not any(row.failed or row.passed for row in rows):

@@ -62,14 +62,15 @@ def find_endings(judge: Judge, line: Sequence[Run], since: datetime) -> Iterator
         next((each for each in reversed(results) if each.outcome != "passed"), None)
         for results in results_of(list(map(Identity, keys)), recent, history)
     )
-    cases = [*history.errors({red.place for red in reds if red}).values()]
+    rows = history.errors({red.place for red in reds if red})
+    cases = [*rows.values()]
     failures = list(map(partial(_failed_test, judge), cases, judge.diagnose(cases)))
     identities = list(
         map(partial(_identity, judge, Inference(history, judge.checkout), line), failures)
     )
     pasts = results_of(identities, line, history)
     lasts = [_last_errors(results) for results in pasts]
-    rows = history.errors({each.place for own in lasts for each in own})
+    rows |= history.errors({each.place for own in lasts for each in own}.difference(rows))
     said = dict(zip(rows, judge.diagnose([*rows.values()]), strict=True))
     for failure, results, own in zip(failures, pasts, lasts, strict=True):
         errors = {each.run: said.get(each.place, failure.diagnosis) for each in own}
@@ -151,7 +152,7 @@ def _ended(
     if episode.ending == "cured":
         onset = None if around[0].failed else compare(around[0].run, reds[0].run)
         if onset and len(reds) <= settings.plausible_streak:
-            changes = compare(around[0].run, reds[-1].run)
+            changes = compare(around[0].run, reds[-1].run) if reds[1:] else onset
             is_moved = changes.unknown or machines.differ(around[0].batch, reds[-1].batch)
             is_unprovoked = not (is_moved or any(map(_is_known_to_run, live(changes))))
         breaks = live(onset) if onset else []
